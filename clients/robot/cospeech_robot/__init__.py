@@ -1,0 +1,1 @@
+"""The pose stream on a robot."""

@@ -1,0 +1,1 @@
+"""The scheduler: push audio and words in, take poses out."""

@@ -1,0 +1,22 @@
+"""The numbers that tell the modes apart."""
+
+from dataclasses import dataclass
+
+MAX_HORIZON = 120
+
+
+@dataclass(frozen=True)
+class Schedule:
+    hop: int  # frames given out at each step, which waits for their audio
+    horizon: int  # frames planned at each step; never fewer than the hop are
+    look_ahead: bool = False  # hear audio beyond the hop, if it has already arrived
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.hop <= self.horizon <= MAX_HORIZON:
+            raise ValueError(f"a schedule needs 1 <= hop <= horizon <= {MAX_HORIZON}")
+
+
+WINDOW = Schedule(hop=MAX_HORIZON, horizon=MAX_HORIZON)
+LIVE = Schedule(hop=1, horizon=9)
+AHEAD = Schedule(hop=3, horizon=24, look_ahead=True)  # for speech that comes faster than real time
+MODES = {"live": LIVE, "window": WINDOW}

@@ -1,0 +1,1 @@
+"""Bundles, and sampling from them."""

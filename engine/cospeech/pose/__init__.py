@@ -1,0 +1,1 @@
+"""The humanoid, its rotations, and other rigs."""

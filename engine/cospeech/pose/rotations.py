@@ -1,0 +1,84 @@
+"""Unit quaternions, `x y z w` on the last axis. Every function broadcasts; angles are radians."""
+
+import numpy as np
+
+IDENTITY = np.array([0, 0, 0, 1], np.float32)
+
+
+def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The rotation `b`, then `a`."""
+    ax, ay, az, aw = np.moveaxis(a, -1, 0)
+    bx, by, bz, bw = np.moveaxis(b, -1, 0)
+    return np.stack(
+        [
+            aw * bx + ax * bw + ay * bz - az * by,
+            aw * by - ax * bz + ay * bw + az * bx,
+            aw * bz + ax * by - ay * bx + az * bw,
+            aw * bw - ax * bx - ay * by - az * bz,
+        ],
+        -1,
+    )
+
+
+def inverse(q: np.ndarray) -> np.ndarray:
+    return q * np.array([-1, -1, -1, 1], np.float32)
+
+
+def rotate(q: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    twice_cross = 2 * np.cross(q[..., :3], vectors)
+    return vectors + q[..., 3:] * twice_cross + np.cross(q[..., :3], twice_cross)
+
+
+def normalised(values: np.ndarray) -> np.ndarray:
+    return values / np.sqrt(np.einsum("...i,...i", values, values))[..., None]
+
+
+def from_rotvec(rotvec: np.ndarray) -> np.ndarray:
+    angle = np.linalg.norm(rotvec, axis=-1, keepdims=True)
+    return np.concatenate([rotvec * np.sinc(angle / (2 * np.pi)) / 2, np.cos(angle / 2)], -1)
+
+
+def to_rotvec(q: np.ndarray) -> np.ndarray:
+    q = np.where(q[..., 3:] < 0, -q, q)
+    half_angle = np.arctan2(np.linalg.norm(q[..., :3], axis=-1, keepdims=True), q[..., 3:])
+    return 2 * q[..., :3] / np.sinc(half_angle / np.pi)
+
+
+def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The shortest turn from one direction to another that is not its opposite."""
+    start, end = normalised(start), normalised(end)
+    w = 1 + np.sum(start * end, -1, keepdims=True)
+    return normalised(np.concatenate([np.cross(start, end), w], -1))
+
+
+def to_6d(q: np.ndarray) -> np.ndarray:
+    """(..., 6): where the rotation takes the X and Y axes (Zhou et al. 2019)."""
+    x_axis, y_axis, _ = np.eye(3, dtype=q.dtype)
+    return np.concatenate([rotate(q, x_axis), rotate(q, y_axis)], -1)
+
+
+def from_6d(axes: np.ndarray) -> np.ndarray:
+    """The two axes need not be orthonormal: X, along the arm bones, keeps its direction."""
+    x, y = normalised(axes[..., :3]), axes[..., 3:]
+    y = normalised(y - np.einsum("...i,...i", x, y)[..., None] * x)
+    xx, xy, xz, yx, yy, yz = (axis[..., i] for axis in (x, y) for i in range(3))
+    zx, zy, zz = xy * yz - xz * yy, xz * yx - xx * yz, xx * yy - xy * yx
+    # Each row is the quaternion times one of its own components. The largest is the safest.
+    rows = np.array(
+        [
+            [1 + xx - yy - zz, xy + yx, zx + xz, yz - zy],
+            [xy + yx, 1 - xx + yy - zz, yz + zy, zx - xz],
+            [zx + xz, yz + zy, 1 - xx - yy + zz, xy - yx],
+            [yz - zy, zx - xz, xy - yx, 1 + xx + yy + zz],
+        ]
+    ).reshape(4, 4, -1)
+    largest = rows.diagonal().argmax(-1)
+    return normalised(rows[largest, :, np.arange(len(largest))]).reshape(*axes.shape[:-1], 4)
+
+
+def without_sign_flips(frames: np.ndarray, previous: np.ndarray = IDENTITY) -> np.ndarray:
+    """Give each of (frames, ..., 4) the sign nearest the frame before, starting from `previous`."""
+    before = np.empty_like(frames)
+    before[:1], before[1:] = previous, frames[:-1]
+    flipped = np.logical_xor.accumulate(np.einsum("...i,...i", frames, before) < 0)
+    return np.where(flipped[..., None], -frames, frames)

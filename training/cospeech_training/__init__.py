@@ -1,0 +1,1 @@
+"""Datasets, the denoiser, training, distillation and evaluation."""
