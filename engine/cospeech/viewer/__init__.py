@@ -1,0 +1,1 @@
+"""Show motion: in a browser, or as pictures."""

@@ -1,0 +1,146 @@
+"""The figure that the browser viewer, the videos and the GLB files all show."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cospeech.pose import rotations as quat
+from cospeech.pose.humanoid import FINGERS, HUMANOID, JOINT, SIDES
+from cospeech.pose.motion import Motion
+
+COLOURS = {
+    "skin": (240, 214, 186),
+    "shirt": (52, 140, 178),
+    "trousers": (78, 88, 112),
+    "dark": (58, 48, 48),
+}
+BACKGROUND = (238, 241, 245)
+REST = Motion(np.tile(quat.IDENTITY, (1, len(JOINT), 1)), HUMANOID.offsets[:1]).positions()[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Triangles around the humanoid in its T pose."""
+
+    vertices: np.ndarray  # (vertices, 3) metres
+    normals: np.ndarray  # (vertices, 3)
+    weights: np.ndarray  # (vertices, joints); each row sums to 1
+    faces: np.ndarray  # (faces, 3), anticlockwise from outside
+
+
+@cache
+def mannequin() -> dict[str, Mesh]:
+    """One mesh for each of `COLOURS`."""
+    parts = _trunk() + [part for side in SIDES for part in _limbs(side)]
+    return {name: joined([mesh for colour, mesh in parts if colour == name]) for name in COLOURS}
+
+
+def joined(meshes: list[Mesh]) -> Mesh:
+    starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes[:-1]])
+    return Mesh(
+        np.concatenate([mesh.vertices for mesh in meshes], dtype=np.float32),
+        np.concatenate([mesh.normals for mesh in meshes], dtype=np.float32),
+        np.concatenate([mesh.weights for mesh in meshes], dtype=np.float32),
+        np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]),
+    )
+
+
+def _trunk() -> list[tuple[str, Mesh]]:
+    torso = _shape("hips", (0, 110, 2), (0, 500, -12), [164, 150, 154, 172, 188, 196], 0.61, 0.7)
+    spine = [JOINT[name] for name in ("hips", "spine", "chest", "upperChest")]
+    torso.weights[:, spine] = np.transpose(
+        [np.interp(torso.vertices[:, 1], REST[spine, 1] + 0.05, row) for row in np.eye(4)]
+    )
+    return [
+        ("shirt", torso),
+        ("trousers", _shape("hips", (0, 5, -2), (0, 100, 0), [174, 154], 0.58, 0.5)),
+        ("skin", _shape("neck", (0, -35, -5), (0, 70, 10), [54, 48])),
+        ("skin", _shape("head", (0, 22, 28), (0, 105, 12), [62, 78, 82], 1.12)),
+        ("dark", _shape("head", (0, 92, -30), (0, 132, 8), [80, 89], 0.95, 1.05)),  # hair
+        ("skin", _shape("head", (0, 50, 105), (0, 72, 100), [11, 7])),  # nose
+    ]
+
+
+def _limbs(side: str) -> list[tuple[str, Mesh]]:
+    def shape(joint: str, start: ArrayLike, end: ArrayLike, *sizes: ArrayLike) -> Mesh:
+        mirror = np.array([1 if side == "left" else -1, 1, 1])
+        joint = joint if joint in JOINT else side + joint
+        return _shape(joint, mirror * start, mirror * end, *sizes)
+
+    def to(joint: str) -> np.ndarray:
+        return 1000 * HUMANOID.offsets[JOINT["left" + joint]]
+
+    origin = (0, 0, 0)
+    parts = [
+        ("dark", shape("head", (32, 76, 92), (32, 82, 92), [9, 9])),  # eye
+        ("skin", shape("head", (77, 56, 14), (81, 72, 10), [8, 9], 1.6)),  # ear
+        ("shirt", shape("Shoulder", (-25, 8, 0), to("UpperArm"), [62, 55])),
+        ("shirt", shape("UpperArm", origin, to("LowerArm"), [56, 54, 48, 42])),
+        ("skin", shape("LowerArm", origin, to("Hand"), [38, 41, 33, 25], 1.05)),
+        ("skin", shape("Hand", (14, -2, -3), (82, -3, -8), [17, 17, 14], 2.9, 1.2)),
+        ("trousers", shape("UpperLeg", origin, to("LowerLeg"), [84, 81, 69, 58])),
+        ("trousers", shape("LowerLeg", origin, to("Foot"), [56, 58, 48, 40])),
+        ("dark", shape("Foot", (-3, -54, -12), (34, -74, 134), [47, 43, 28], 1.2)),
+        ("dark", shape("Toes", (0, 25, 0), (8, 20, 35), [28, 23], 1.3)),
+    ]
+    fingers = [HUMANOID.joints[joint][4:] for joint in FINGERS[: len(FINGERS) // 2]]
+    for first in range(0, len(fingers), 3):
+        names = fingers[first : first + 3]
+        radii = [17, 12, 10.5, 9] if "Thumb" in names[0] else [10.5, 9.5, 8.8, 8]
+        ends = [to(names[1]), to(names[2]), 0.75 * to(names[2])]
+        for name, end, pair in zip(names, ends, pairwise(radii), strict=True):
+            parts.append(("skin", shape(name, origin, end, pair)))
+    return parts
+
+
+def _shape(
+    joint: str,
+    start: ArrayLike,
+    end: ArrayLike,
+    radii: ArrayLike,
+    depth: ArrayLike = 1,
+    cap: ArrayLike = 1,
+) -> Mesh:
+    """A rounded tube that moves with `joint`, in millimetres from it.
+
+    `radii` are evenly spaced along it. `depth` stretches its section, along Z for a tube that lies
+    in the XY plane, and `cap` stretches its two domes.
+    """
+    start, end, radii = (np.asarray(value) / 1000 for value in (start, end, radii))
+    sides = 8 if radii.max() < 0.015 else 16 if radii.max() < 0.07 else 24
+    dome = np.linspace(0, np.pi / 2, sides // 4 + 1)[1:]
+    length = np.linalg.norm(end - start)
+    rise, shrink = np.sin(dome) * cap, np.cos(dome)
+    along = np.r_[
+        -radii[0] * rise[::-1], np.linspace(0, length, len(radii)), length + radii[-1] * rise
+    ]
+    radius = np.r_[radii[0] * shrink[::-1], radii, radii[-1] * shrink]
+
+    axis = (end - start) / length
+    deep = np.array([1.0, 0, 0]) if abs(axis[2]) > 0.9 else np.array([0, 0, 1.0])
+    wide = quat.normalised(np.cross(axis, deep))
+    deep = np.cross(wide, axis)
+    angle = np.linspace(0, 2 * np.pi, sides, endpoint=False)[:, None]
+    section = np.cos(angle) * deep * depth + np.sin(angle) * wide
+    rings = along[:, None, None] * axis + radius[:, None, None] * section
+    vertices = (REST[JOINT[joint]] + start + rings).reshape(-1, 3)
+
+    grid = np.arange(len(vertices)).reshape(-1, sides)
+    beside = np.roll(grid, -1, 1)
+    # The rings at the two poles have no width, which leaves half their triangles out.
+    faces = np.concatenate(
+        [
+            np.stack([grid[1:-1], beside[1:-1], beside[2:]], -1),
+            np.stack([grid[:-2], beside[1:-1], grid[1:-1]], -1),
+        ]
+    ).reshape(-1, 3)
+    a, b, c = vertices[faces.T]
+    normals = np.zeros_like(vertices)
+    np.add.at(normals, faces, np.cross(b - a, c - a)[:, None])
+    normals[grid[0]], normals[grid[-1]] = -axis, axis
+    weights = np.zeros((len(vertices), len(JOINT)))
+    weights[:, JOINT[joint]] = 1
+    return Mesh(vertices, quat.normalised(normals), weights, faces)
