@@ -1,6 +1,7 @@
 """Talk to a running cospeech engine."""
 
+from cospeech_client.client import Client, Cue, Refused, Utterance
 from cospeech_client.subscriber import Subscriber
-from cospeech_client.wire import Pose, Skeleton
+from cospeech_client.wire import Event, Pose, Skeleton
 
-__all__ = ["Pose", "Skeleton", "Subscriber"]
+__all__ = ["Client", "Cue", "Event", "Pose", "Refused", "Skeleton", "Subscriber", "Utterance"]

@@ -1,24 +1,37 @@
 """Receive one agent's poses."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Self
 
 import zmq
 
 from cospeech_client import wire
+from cospeech_client.sockets import open_socket
 
 
 class Subscriber:
-    """Iterate over it for poses. `skeleton` is set before the first one is given out."""
+    """Iterate over it for poses. `skeleton` is set before the first one is given out.
 
-    def __init__(self, address: str = wire.POSE_ADDRESS, agent: str = wire.DEFAULT_AGENT) -> None:
+    `on_event` is called while poses are being received. `keys` is a folder from `cospeech keys`.
+    """
+
+    def __init__(
+        self,
+        address: str = wire.POSE_ADDRESS,
+        agent: str = wire.DEFAULT_AGENT,
+        *,
+        on_event: Callable[[wire.Event], object] = lambda event: None,
+        keys: Path | str | None = None,
+    ) -> None:
         self.skeleton: wire.Skeleton | None = None
+        self._on_event = on_event
         self._skeleton_topic = wire.topic("skeleton", agent)
-        self._socket = zmq.Context.instance().socket(zmq.SUB)
-        self._socket.linger = 0
-        self._socket.subscribe(self._skeleton_topic)
-        self._socket.subscribe(wire.topic("pose", agent))
+        self._event_topic = wire.topic("event", agent)
+        self._socket = open_socket(zmq.SUB, keys)
+        for topic in (self._skeleton_topic, self._event_topic, wire.topic("pose", agent)):
+            self._socket.subscribe(topic)
         self._socket.connect(address)
 
     def receive(self, timeout: float) -> wire.Pose | None:
@@ -28,6 +41,8 @@ class Subscriber:
             topic, payload = self._socket.recv_multipart()
             if topic == self._skeleton_topic:
                 self.skeleton = wire.decode_skeleton(payload)
+            elif topic == self._event_topic:
+                self._on_event(wire.decode_event(payload))
             elif self.skeleton is not None:
                 return wire.decode_pose(payload)
         return None

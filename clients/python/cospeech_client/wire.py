@@ -1,6 +1,6 @@
 """The pose stream's messages: a topic, then a msgpack map."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import msgpack
 import numpy as np
@@ -29,6 +29,22 @@ class Pose:
     rotations: np.ndarray  # (joints, 4) x y z w, local to the parent
 
 
+@dataclass(frozen=True)
+class Event:
+    """Something that happens at a frame. It is published just before that frame's pose."""
+
+    type: str  # "started", "ended", "word" or "removed"
+    frame: int
+    utterance: str = ""
+    reason: str = ""  # why it ended: "finished", "interrupted" or "abandoned"
+    text: str = ""  # the word
+
+
+def to_int16(samples: np.ndarray) -> np.ndarray:
+    """Audio with full scale at 1, as the wire and Vosk take it. NaN counts as silence."""
+    return (np.nan_to_num(samples).clip(-1, 32767 / 32768) * 32768).round().astype("<i2")
+
+
 def topic(kind: str, agent: str) -> bytes:
     # The closing slash keeps a subscription to "ann" from matching "anna".
     return f"{kind}/{agent}/".encode()
@@ -54,6 +70,15 @@ def encode_pose(agent: str, pose: Pose) -> list[bytes]:
         "rotations": pose.rotations.astype("<f4").tobytes(),
     }
     return [topic("pose", agent), msgpack.packb(body)]
+
+
+def encode_event(agent: str, event: Event) -> list[bytes]:
+    return [topic("event", agent), msgpack.packb({"v": VERSION, **asdict(event)})]
+
+
+def decode_event(payload: bytes) -> Event:
+    body = _unpack(payload)
+    return Event(body["type"], body["frame"], body["utterance"], body["reason"], body["text"])
 
 
 def decode_skeleton(payload: bytes) -> Skeleton:
