@@ -1,6 +1,7 @@
 """Read audio files."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -9,20 +10,28 @@ import numpy as np
 from cospeech.errors import UserError
 from cospeech.speech.features import SAMPLE_RATE
 
+MAX_HOURS = 4
+
 
 def audio_blocks(path: Path, rate: int = SAMPLE_RATE) -> Iterator[np.ndarray]:
     """Decode any file that FFmpeg knows to mono float32 at `rate`, a second at a time."""
     resampler = av.AudioResampler("flt", "mono", rate, frame_size=rate)
+    local_only = {"protocol_whitelist": "file"}  # a playlist could otherwise name a URL
     try:
-        with path.open("rb") as file, av.open(file, "r") as container:
+        with path.open("rb") as file, av.open(file, "r", options=local_only) as container:
             if not container.streams.audio:
                 raise UserError(f"{path} holds no sound; give an audio file")
-            for frame in container.decode(audio=0):
-                yield from (block.to_ndarray()[0] for block in resampler.resample(frame))
-            yield from (block.to_ndarray()[0] for block in resampler.resample(None))
-    except (av.FFmpegError, OSError) as error:
+            stated_seconds = (container.duration or 0) / av.time_base
+            frames = chain(container.decode(audio=0), [None])  # None flushes the resampler
+            blocks = (block for frame in frames for block in resampler.resample(frame))
+            for seconds, block in enumerate(blocks, 1):
+                if max(seconds, stated_seconds) > MAX_HOURS * 3600:
+                    raise UserError(f"{path} lasts over {MAX_HOURS} hours; split it")
+                yield block.to_ndarray()[0]
+    except (av.FFmpegError, OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
         raise UserError(
-            f"cannot read {path} ({error.strerror}); give a WAV, FLAC, MP3, OGG or M4A file"
+            f"cannot read {path} ({cause}); give a WAV, FLAC, MP3, OGG or M4A file"
         ) from error
 
 

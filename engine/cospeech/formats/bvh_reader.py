@@ -1,13 +1,20 @@
 """Read BVH files as they are: their own joints, axes, units and frame rate."""
 
+import io
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from cospeech.errors import UserError
+from cospeech.formats.inputs import opened_input
 from cospeech.pose import rotations as quat
 from cospeech_client.wire import Skeleton
+
+MAX_BYTES = 1_000_000_000
+_CHANNELS = {axis + kind for axis in "xyz" for kind in ("position", "rotation")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,23 +45,26 @@ class Bvh:
 class _Node:
     name: str | None  # None for an end site
     parent: int
-    offset: list[float] = field(default_factory=list)
+    offset: tuple[float, float, float] = (np.nan, np.nan, np.nan)
     channels: list[str] = field(default_factory=list)
 
 
 def read_bvh(path: Path) -> Bvh:
     try:
-        return _parse(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, IndexError, StopIteration) as error:
-        raise UserError(f"{path} is not a whole BVH file ({error}); export it again") from error
+        with opened_input(path, MAX_BYTES) as file:
+            return _parse(line for line in io.TextIOWrapper(file, "utf-8-sig") if line.strip())
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except (ValueError, IndexError) as error:
+        cause = str(error).partition(";")[0]  # NumPy's advice is for programmers
+        raise UserError(f"{path} is not a whole BVH file ({cause}); export it again") from error
 
 
-def _parse(text: str) -> Bvh:
-    lines = (line.split() for line in text.splitlines() if line.strip())
+def _parse(lines: Iterator[str]) -> Bvh:
     joints: list[_Node] = []
     ends: list[_Node] = []
     open_joints = [-1]
-    for keyword, *rest in lines:
+    for keyword, *rest in map(str.split, lines):
         match keyword.upper():
             case "ROOT" | "JOINT":
                 joints.append(node := _Node(" ".join(rest).rstrip(" {"), open_joints[-1]))
@@ -63,30 +73,35 @@ def _parse(text: str) -> Bvh:
                 ends.append(node := _Node(None, open_joints[-1]))
                 open_joints.append(-1)
             case "OFFSET" if joints:
-                node.offset = [float(value) for value in rest]
+                x, y, z = map(float, rest)
+                node.offset = (x, y, z)
             case "CHANNELS" if joints:
                 node.channels = rest[1:]
+                if unknown := {name.lower() for name in node.channels} - _CHANNELS:
+                    raise ValueError(f"it has the unknown channel {min(unknown)!r}")
             case "}":
                 open_joints.pop()
             case "MOTION":
                 break
-    if not joints:
-        raise ValueError("it has no ROOT")
-    next(lines)  # The rows are counted instead: edited files often state a wrong count.
-    frame_time = float(next(lines)[-1])
-    if frame_time <= 0:
-        raise ValueError("its frame time is not above 0")
-    rows = list(lines)
+    if (roots := sum(joint.parent < 0 for joint in joints)) != 1:
+        raise ValueError(f"it has {roots} ROOT joints, not one")
+    # The rows are counted, because edited files often state a wrong count.
+    header = next((line for line in lines if not line.strip().lower().startswith("frames")), "")
+    label, _, seconds = header.partition(":")
+    if "time" not in label.lower() or not 1e-4 <= float(seconds) <= 1:
+        raise ValueError("it has no Frame Time of 0.0001 to 1 seconds")
     width = sum(len(joint.channels) for joint in joints)
+    values = np.zeros((0, width), np.float32)
+    if first_row := next(lines, None):
+        values = np.loadtxt(chain([first_row], lines), np.float32, ndmin=2)
+    if values.shape[1] != width:
+        raise ValueError(f"its rows have {values.shape[1]} values for {width} channels")
+    if not np.isfinite(values).all() or not np.isfinite([n.offset for n in joints + ends]).all():
+        raise ValueError("a value or an OFFSET is missing or not a number")
     skeleton = Skeleton(
         tuple(str(joint.name) for joint in joints),
         tuple(joint.parent for joint in joints),
         np.array([joint.offset for joint in joints], np.float32),
     )
-    return Bvh(
-        skeleton,
-        {end.parent: np.array(end.offset, np.float32) for end in ends},
-        [joint.channels for joint in joints],
-        np.array(rows, np.float32).reshape(len(rows), width),
-        frame_time,
-    )
+    end_sites = {end.parent: np.array(end.offset, np.float32) for end in ends}
+    return Bvh(skeleton, end_sites, [joint.channels for joint in joints], values, float(seconds))

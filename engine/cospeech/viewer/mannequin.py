@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import FINGERS, HUMANOID, JOINT, SIDES
 from cospeech.pose.motion import Motion
+from cospeech.pose.rig import T_POSE
 
 COLOURS = {
     "skin": (240, 214, 186),
@@ -18,7 +19,6 @@ COLOURS = {
     "dark": (58, 48, 48),
 }
 BACKGROUND = (238, 241, 245)
-REST = Motion(np.tile(quat.IDENTITY, (1, len(JOINT), 1)), HUMANOID.offsets[:1]).positions()[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,19 @@ class Mesh:
     normals: np.ndarray  # (vertices, 3)
     weights: np.ndarray  # (vertices, joints); each row sums to 1
     faces: np.ndarray  # (faces, 3), anticlockwise from outside
+
+    def posed(self, transforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Vertices and normals under one frame of `skinning_transforms`."""
+        blended = (self.weights @ transforms.reshape(-1, 12)).reshape(-1, 4, 3)
+        vertices = np.einsum("vi,vik->vk", self.vertices, blended[:, :3]) + blended[:, 3]
+        return vertices, np.einsum("vi,vik->vk", self.normals, blended[:, :3])
+
+
+def skinning_transforms(motion: Motion) -> np.ndarray:
+    """(frames, joints, 4, 3): each takes a row `x y z 1` from the T pose to the frame's pose."""
+    turns = quat.rotate(motion.world_rotations()[:, :, None], np.eye(3))
+    shifts = motion.positions() - np.einsum("ji,fjik->fjk", T_POSE, turns)
+    return np.concatenate([turns, shifts[:, :, None]], 2, dtype=np.float32)
 
 
 @cache
@@ -52,14 +65,14 @@ def _trunk() -> list[tuple[str, Mesh]]:
     torso = _shape("hips", (0, 110, 2), (0, 500, -12), [164, 150, 154, 172, 188, 196], 0.61, 0.7)
     spine = [JOINT[name] for name in ("hips", "spine", "chest", "upperChest")]
     torso.weights[:, spine] = np.transpose(
-        [np.interp(torso.vertices[:, 1], REST[spine, 1] + 0.05, row) for row in np.eye(4)]
+        [np.interp(torso.vertices[:, 1], T_POSE[spine, 1] + 0.05, row) for row in np.eye(4)]
     )
     return [
         ("shirt", torso),
         ("trousers", _shape("hips", (0, 5, -2), (0, 100, 0), [174, 154], 0.58, 0.5)),
         ("skin", _shape("neck", (0, -35, -5), (0, 70, 10), [54, 48])),
         ("skin", _shape("head", (0, 22, 28), (0, 105, 12), [62, 78, 82], 1.12)),
-        ("dark", _shape("head", (0, 92, -30), (0, 132, 8), [80, 89], 0.95, 1.05)),  # hair
+        ("dark", _shape("head", (0, 88, -10), (0, 126, 10), [78, 88], 1.06, 0.98)),  # hair
         ("skin", _shape("head", (0, 50, 105), (0, 72, 100), [11, 7])),  # nose
     ]
 
@@ -126,7 +139,7 @@ def _shape(
     angle = np.linspace(0, 2 * np.pi, sides, endpoint=False)[:, None]
     section = np.cos(angle) * deep * depth + np.sin(angle) * wide
     rings = along[:, None, None] * axis + radius[:, None, None] * section
-    vertices = (REST[JOINT[joint]] + start + rings).reshape(-1, 3)
+    vertices = (T_POSE[JOINT[joint]] + start + rings).reshape(-1, 3)
 
     grid = np.arange(len(vertices)).reshape(-1, sides)
     beside = np.roll(grid, -1, 1)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from cospeech.pose import rotations as quat
 from cospeech.pose.motion import Motion
-from cospeech.viewer.mannequin import BACKGROUND, COLOURS, REST, joined, mannequin
+from cospeech.viewer.mannequin import BACKGROUND, COLOURS, joined, mannequin, skinning_transforms
 
 _OVERSAMPLE = 2
 _SHADES = 50  # for each colour and for the floor, all in one 8-bit palette
@@ -37,10 +37,10 @@ def render_frames(
     mesh = joined(meshes)
     first_shade = np.repeat(np.arange(len(meshes)) * _SHADES, [len(m.vertices) for m in meshes])
     width, height = (side * _OVERSAMPLE for side in size)
-    centre_height, metres_high = (1.33, 1.3) if upper_body else (0.97, 2.15)
+    centre_height, metres_high = (1.33, 1.3) if upper_body else (0.9, 2.15)
     centre = np.array([motion.root[:, 0].mean(), centre_height, motion.root[:, 2].mean()])
     view = quat.multiply(*quat.from_rotvec(np.diag([_PITCH, np.radians(yaw_degrees), 0])[:2]))
-    to_view = quat.rotate(view, np.eye(3)).astype(np.float32)  # acts on rows, as do those below
+    to_view = quat.rotate(view, np.eye(3)).astype(np.float32)  # acts on rows
 
     def project(points: np.ndarray) -> np.ndarray:
         x, y, z = ((points - centre) @ to_view).T
@@ -55,12 +55,9 @@ def render_frames(
 
     for first in range(0, len(motion), 64):
         part = motion[first : first + 64]
-        turns = quat.rotate(part.world_rotations()[:, :, None], np.eye(3, dtype=np.float32))
-        shifts = part.positions() - np.einsum("ji,fjik->fjk", REST, turns)
-        for turn, shift, root in zip(turns, shifts, part.root, strict=True):
-            blended = (mesh.weights @ turn.reshape(-1, 9)).reshape(-1, 3, 3)
-            points = np.einsum("vi,vik->vk", mesh.vertices, blended) + mesh.weights @ shift
-            normals = np.einsum("vi,vik->vk", mesh.normals, blended) @ to_view
+        for transforms, root in zip(skinning_transforms(part), part.root, strict=True):
+            points, normals = mesh.posed(transforms)
+            normals = normals @ to_view
             light = 0.2 + 0.55 * (normals @ _KEY_LIGHT).clip(0) + 0.27 * normals[:, 2].clip(0)
             shades = first_shade + 1 + light.clip(0, 1) * (_SHADES - 2)
             floor = project(shadow + root * (1, 0, 1)) * (1, 1, 0.1)  # behind everything

@@ -1,0 +1,31 @@
+"""The options of commands that make motion from an audio file."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cospeech.core.stream import GestureStream
+    from cospeech.model.runtime import Model
+
+SAMPLERS = ("distilled", "ddim", "ddpm")
+
+
+def add_gesture_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--words", type=Path, metavar="FILE", help="word times; without it they are recognised")
+    add("--vosk-model", type=Path, metavar="DIR", help="the recogniser (default: small English)")
+    add("--model", type=Path, metavar="DIR", help="a bundle (default: the starter)")
+    add("--mode", choices=("live", "window"), default="window", help="default: %(default)s")
+    add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
+    add("--speaker", metavar="S", help="a name, or a blend such as a=0.7,b=0.3")
+    add("--intensity", type=float, default=1.0, metavar="X", help="0 to 2 (default: %(default)s)")
+
+
+def new_stream(model: "Model", arguments: argparse.Namespace) -> "GestureStream":
+    from cospeech.core.schedule import MODES
+    from cospeech.core.stream import GestureStream
+
+    stream = GestureStream(model, MODES[arguments.mode], arguments.seed)
+    stream.set_style(arguments.speaker, arguments.intensity)
+    return stream

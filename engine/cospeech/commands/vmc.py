@@ -1,0 +1,41 @@
+"""Send a running engine's poses to a VMC app, such as VSeeFace, Warudo, EVMC4U or VRM4U."""
+
+import argparse
+import socket
+import time
+from pathlib import Path
+
+from cospeech.commands._stream_options import add_stream_options, chosen_stream
+from cospeech.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_stream_options(parser)
+    parser.add_argument("--host", default="127.0.0.1", help="of the app (default: %(default)s)")
+    parser.add_argument("--port", type=int, default=39539, help="of the app (default: %(default)s)")
+    parser.add_argument(
+        "--vrm", type=Path, metavar="FILE", help="the app's avatar, for its offsets and rest pose"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from cospeech.formats.avatar import read_avatar
+    from cospeech.formats.vmc import VmcEncoder
+    from cospeech.subscription import subscribe
+
+    encoder = VmcEncoder(read_avatar(arguments.vrm) if arguments.vrm else None)
+    if not 0 < arguments.port < 2**16:
+        raise UserError(f"there is no port {arguments.port}; choose 1 to 65535")
+    try:
+        target = (socket.gethostbyname(arguments.host), arguments.port)
+    except (OSError, UnicodeError) as error:
+        raise UserError(
+            f"cannot find the host {arguments.host!r}; give its IPv4 address"
+        ) from error
+    address, agent = chosen_stream(arguments)
+    with subscribe(address, agent) as poses, socket.socket(type=socket.SOCK_DGRAM) as sender:
+        print(f"Sending {address} to {target[0]}:{target[1]} as VMC. Ctrl-C stops.", flush=True)
+        start = time.monotonic()
+        for pose in poses:
+            for datagram in encoder.encode(pose, time.monotonic() - start):
+                sender.sendto(datagram, target)

@@ -1,0 +1,106 @@
+"""A glTF or VRM character, and animation for it."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cospeech.errors import UserError
+from cospeech.formats.glb import Glb, read_glb
+from cospeech.pose import rotations as quat
+from cospeech.pose.bone_names import ancestors
+from cospeech.pose.motion import Motion
+from cospeech.pose.rig import Rig
+from cospeech_client.wire import FPS, Skeleton
+
+
+class Avatar:
+    """Its `rig` is in metres, with the nodes' scales taken into the offsets."""
+
+    def __init__(self, glb: Glb) -> None:
+        self._glb = glb
+        nodes, names = glb.document["nodes"], _bone_names(glb.document)
+        children = {child for node in nodes for child in node.get("children", [])}
+        # Joint 0 stands for the scene, so that the skeleton has one root.
+        self._nodes = [-1, *(index for index in range(len(nodes)) if index not in children)]
+        parents = [-1] + [0] * (len(self._nodes) - 1)
+        for joint, index in enumerate(self._nodes):
+            if joint > len(nodes):
+                raise ValueError("its nodes are not a tree")
+            below = nodes[index].get("children", []) if joint else []
+            self._nodes += below
+            parents += [joint] * len(below)
+        transforms = [_transform(nodes[index] if index >= 0 else {}) for index in self._nodes]
+        self.translations, rotations, scales = map(np.array, zip(*transforms, strict=True))
+        inherited = np.ones(len(parents))
+        for joint, parent in enumerate(parents[1:], 1):
+            inherited[joint] = inherited[parent] * scales[parent].mean()
+        offsets = (self.translations * inherited[:, None]).astype(np.float32)
+        joints = tuple(names.get(index, "") for index in self._nodes)
+        self.rig = Rig(Skeleton(joints, tuple(parents), offsets), quat.normalised(rotations))
+        self._hips_scale = np.float32(inherited[self.rig.bones["hips"]])
+        for joint in {j for b in self.rig.bones.values() for j in ancestors(self.rig.skeleton, b)}:
+            if not scales[joint].min() > 0.98 * np.abs(scales[joint]).max():
+                name = nodes[self._nodes[joint]].get("name")
+                raise UserError(f"the rig's {name!r} is stretched or mirrored; apply its scale")
+
+    def posed(self, motion: Motion) -> tuple[np.ndarray, np.ndarray]:
+        """`Rig.from_humanoid`, with the hips' translation as their node holds it."""
+        rotations, hips = self.rig.from_humanoid(motion)
+        return rotations, hips / self._hips_scale
+
+    def animated(self, motion: Motion) -> Glb:
+        """A copy of the file, with the motion as its first animation."""
+        glb = Glb(copy.deepcopy(self._glb.document), list(self._glb.blocks))
+        indices = [self._nodes[bone] for bone in self.rig.bones.values()]
+        for node in (glb.document["nodes"][index] for index in indices):
+            if "matrix" in node:  # which an animated node may not have
+                parts = (part.tolist() for part in _transform(node))
+                node.update(zip(("translation", "rotation", "scale"), parts, strict=True))
+                del node["matrix"]
+        add_animation(glb, indices, *self.posed(motion))
+        return glb
+
+
+def read_avatar(path: Path) -> Avatar:
+    try:
+        return Avatar(read_glb(path))
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        raise UserError(f"{path} has no readable skeleton ({error!r}); export it again") from error
+
+
+def add_animation(glb: Glb, nodes: list[int], rotations: np.ndarray, hips: np.ndarray) -> None:
+    """Rotations (frames, nodes, 4), and the first node's translation (frames, 3)."""
+    times = glb.add_accessor(np.arange(len(hips), dtype=np.float32) / FPS, bounds=True)
+    tracks = [(nodes[0], "translation", hips)]
+    tracks += [(node, "rotation", rotations[:, slot]) for slot, node in enumerate(nodes)]
+    samplers, channels = [], []
+    for index, (node, path, values) in enumerate(tracks):
+        samplers.append({"input": times, "output": glb.add_accessor(values.astype(np.float32))})
+        channels.append({"sampler": index, "target": {"node": node, "path": path}})
+    animation = {"name": "gesture", "samplers": samplers, "channels": channels}
+    glb.document.setdefault("animations", []).insert(0, animation)
+
+
+def _bone_names(document: dict[str, Any]) -> dict[int, str]:
+    """By node. A VRM file states its bones; in other files, a mesh may share a bone's name."""
+    extensions, nodes = document.get("extensions", {}), document["nodes"]
+    if vrm := extensions.get("VRMC_vrm"):
+        return {bone["node"]: name for name, bone in vrm["humanoid"]["humanBones"].items()}
+    if vrm := extensions.get("VRM"):
+        return {bone["node"]: bone["bone"] for bone in vrm["humanoid"]["humanBones"]}
+    return {index: node.get("name", "") for index, node in enumerate(nodes) if "mesh" not in node}
+
+
+def _transform(node: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Translation, rotation and scale."""
+    if "matrix" not in node:
+        return (
+            np.array(node.get("translation", (0, 0, 0)), float),
+            np.array(node.get("rotation", quat.IDENTITY), float),
+            np.array(node.get("scale", (1, 1, 1)), float),
+        )
+    columns = np.array(node["matrix"], float).reshape(4, 4)[:, :3]
+    scale = np.linalg.norm(columns[:3], axis=1) * (1, 1, np.sign(np.linalg.det(columns[:3])))
+    return columns[3], quat.from_6d(columns[:2].ravel()), scale

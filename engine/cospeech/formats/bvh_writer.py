@@ -1,0 +1,126 @@
+"""Write BVH files, and put motion into their channels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cospeech.files import written_whole
+from cospeech.formats.bvh_reader import Bvh
+from cospeech.pose.bone_names import ancestors
+from cospeech.pose.humanoid import HUMANOID
+from cospeech.pose.motion import Motion
+from cospeech.pose.rig import Rig
+from cospeech_client.wire import FPS, Skeleton
+
+_POSITIONS = ["Xposition", "Yposition", "Zposition"]
+_ROTATIONS = ["Zrotation", "Xrotation", "Yrotation"]
+_HUMANOID_TIPS = {"head": (0, 0.2, 0), "leftToes": (0, 0, 0.06), "rightToes": (0, 0, 0.06)}
+
+
+def write_bvh(path: Path, bvh: Bvh) -> None:
+    """Write it as it is: its own joints, channels, units and frame rate."""
+    order = list(_depth_first(bvh.skeleton, 0))  # the order of joints in the file, and of columns
+    starts = np.cumsum([0, *map(len, bvh.channels)])
+    columns = [column for joint in order for column in range(starts[joint], starts[joint + 1])]
+    row = " ".join(["%.4f"] * len(columns)) + "\n"
+    with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
+        file.write("\n".join(["HIERARCHY", *_joint_lines(bvh, 0), "MOTION", ""]))
+        file.write(f"Frames: {len(bvh.values)}\nFrame Time: {bvh.frame_time:.9f}\n")
+        for first in range(0, len(bvh.values), 256):
+            block = bvh.values[first : first + 256, columns]
+            file.write(row * len(block) % tuple(block.ravel().tolist()))
+
+
+def bvh_skeleton(rig: Rig | None = None) -> Bvh:
+    """The humanoid, or a rig in metres from its hips down, as a BVH in centimetres, unanimated."""
+    rig = rig or Rig(HUMANOID)
+    source, kept = rig.skeleton, list(_depth_first(rig.skeleton, rig.bones["hips"]))
+    positions = 100 * rig.rest.positions()[0, kept]
+    parents = (-1, *(kept.index(source.parents[joint]) for joint in kept[1:]))
+    offsets = np.concatenate([positions[:1], positions[1:] - positions[list(parents[1:])]])
+    roles = {bone: name for name, bone in rig.bones.items()}
+    names = [
+        "_".join(source.joints[joint].split()) or roles.get(joint, f"joint{joint}")
+        for joint in kept
+    ]
+    end_sites = {
+        joint: 100 * np.array(_HUMANOID_TIPS.get(name, 0.0075 * offsets[joint]))
+        for joint, name in enumerate(names)
+        if joint not in parents
+    }
+    channels = [_POSITIONS + _ROTATIONS] + [_ROTATIONS] * (len(kept) - 1)
+    values = np.zeros((0, 3 + 3 * len(kept)), np.float32)
+    return Bvh(Skeleton(tuple(names), parents, offsets), end_sites, channels, values, 1 / FPS)
+
+
+def animated_bvh(template: Bvh, motion: Motion) -> Bvh:
+    """The template's skeleton and channels, moved as the humanoid moves."""
+    rig = Rig(template.skeleton, end_sites=template.end_sites)
+    rotations, hips_translation = rig.from_humanoid(motion)
+    turns = dict(zip(rig.bones.values(), rotations.swapaxes(0, 1), strict=True))
+    channels = [list(names) for names in template.channels]
+    for joint in turns:
+        if len(_axes(channels[joint], "rotation")) != 3:
+            channels[joint] = [n for n in channels[joint] if "pos" in n.lower()] + _ROTATIONS
+    offsets, hips = template.skeleton.offsets, rig.bones["hips"]
+    # Where the hips have no position channels, a joint above them carries them about.
+    chain = [hips, *ancestors(template.skeleton, hips)]
+    carrier = next((joint for joint in chain if len(_axes(channels[joint], "position")) == 3), -1)
+
+    values = np.zeros((len(motion), sum(map(len, channels))), np.float32)
+    columns = iter(values.T)
+    for joint, names in enumerate(channels):
+        position = offsets[joint] + (hips_translation - offsets[hips] if joint == carrier else 0)
+        angles = iter(
+            euler_degrees(turns[joint], _axes(names, "rotation")).T if joint in turns else ()
+        )
+        for name in names:
+            is_position = _axes([name], "position")
+            next(columns)[:] = position[..., is_position[0]] if is_position else next(angles, 0)
+    return replace(template, channels=channels, values=values, frame_time=1 / FPS)
+
+
+def euler_degrees(rotations: np.ndarray, axes: Sequence[int]) -> np.ndarray:
+    """(frames, 4) -> (frames, 3) intrinsic angles about `axes`, with no jumps of a whole turn.
+
+    The outer angles come from their sum and difference, which stays exact in gimbal lock
+    (Bernardes and Viollet 2022).
+    """
+    handedness = 1 if (axes[1] - axes[0]) % 3 == 1 else -1
+    x, y, z, w = rotations[:, [*axes, 3]].T.astype(np.float64)
+    z = z * handedness
+    half_sum, half_difference = np.arctan2(x + z, w + y), np.arctan2(x - z, w - y)
+    middle = 2 * np.arctan2(np.hypot(w + y, x + z), np.hypot(w - y, x - z)) - np.pi / 2
+    angles = [half_sum + half_difference, middle, handedness * (half_sum - half_difference)]
+    return np.degrees(np.unwrap((np.array(angles) + np.pi) % (2 * np.pi) - np.pi)).T
+
+
+def _axes(channels: list[str], kind: str) -> list[int]:
+    return ["xyz".index(name[0].lower()) for name in channels if name.lower().endswith(kind)]
+
+
+def _children(skeleton: Skeleton, joint: int) -> list[int]:
+    return [child for child, parent in enumerate(skeleton.parents) if parent == joint]
+
+
+def _depth_first(skeleton: Skeleton, joint: int) -> Iterator[int]:
+    yield joint
+    for child in _children(skeleton, joint):
+        yield from _depth_first(skeleton, child)
+
+
+def _joint_lines(bvh: Bvh, joint: int) -> list[str]:
+    offset = "OFFSET {:.6f} {:.6f} {:.6f}".format
+    channels = bvh.channels[joint]
+    body = [
+        offset(*bvh.skeleton.offsets[joint]),
+        " ".join([f"CHANNELS {len(channels)}", *channels]),
+    ]
+    for child in _children(bvh.skeleton, joint):
+        body += _joint_lines(bvh, child)
+    if joint in bvh.end_sites:
+        body += ["End Site", "{", "\t" + offset(*bvh.end_sites[joint]), "}"]
+    heading = f"{'JOINT' if joint else 'ROOT'} {bvh.skeleton.joints[joint]}"
+    return [heading, "{", *("\t" + line for line in body), "}"]

@@ -1,0 +1,69 @@
+"""The binary glTF container, which GLB, VRM and VRMA files share."""
+
+import json
+import struct
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cospeech.errors import UserError
+from cospeech.files import written_whole
+from cospeech.formats.inputs import opened_input
+
+MAX_BYTES = 1_000_000_000
+_COMPONENT_TYPES = {"uint8": 5121, "uint32": 5125, "float32": 5126}
+_TYPES = {(): "SCALAR", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
+
+
+@dataclass
+class Glb:
+    document: dict[str, Any]
+    blocks: list[bytes] = field(default_factory=list)  # the buffer; each is a multiple of 4 long
+
+    def add(self, kind: str, item: dict[str, Any]) -> int:
+        """Append to one of the document's lists, such as "nodes", and give the index."""
+        self.document.setdefault(kind, []).append(item)
+        return len(self.document[kind]) - 1
+
+    def add_accessor(self, values: np.ndarray, bounds: bool = False, **view: int) -> int:
+        view |= {"buffer": 0, "byteOffset": sum(map(len, self.blocks)), "byteLength": values.nbytes}
+        self.blocks.append(values.tobytes())
+        accessor = {
+            "bufferView": self.add("bufferViews", view),
+            "componentType": _COMPONENT_TYPES[values.dtype.name],
+            "type": _TYPES[values.shape[1:]],
+            "count": len(values),
+        }
+        if bounds:
+            rows = values.reshape(len(values), -1)
+            accessor |= {"min": rows.min(0).tolist(), "max": rows.max(0).tolist()}
+        return self.add("accessors", accessor)
+
+    def write(self, path: Path) -> None:
+        size = sum(map(len, self.blocks))
+        self.document.setdefault("buffers", [{}])[0]["byteLength"] = size
+        text = json.dumps(self.document, separators=(",", ":")).encode()
+        text += b" " * (-len(text) % 4)
+        header = struct.pack("<4sIII4s", b"glTF", 2, 28 + len(text) + size, len(text), b"JSON")
+        with written_whole(path) as scratch, scratch.open("wb") as file:
+            file.writelines([header, text, struct.pack("<I4s", size, b"BIN"), *self.blocks])
+
+
+def read_glb(path: Path) -> Glb:
+    with opened_input(path, MAX_BYTES) as file:
+        content = file.read()
+    try:
+        magic, version, size, text_size = struct.unpack_from("<4sIII", content)
+        if (magic, version) != (b"glTF", 2) or size > len(content):
+            raise ValueError("its header is wrong, or it is cut short")
+        document = json.loads(content[20 : 20 + text_size])
+        if "uri" in document.get("buffers", [{}])[0]:
+            raise ValueError("its data lies outside it")
+    except (struct.error, ValueError, AttributeError, IndexError) as error:
+        raise UserError(
+            f"{path} is not a whole GLB or VRM file ({error}); export it as binary glTF 2.0"
+        ) from error
+    buffer = content[28 + text_size : size]
+    return Glb(document, [buffer + bytes(-len(buffer) % 4)])

@@ -1,0 +1,41 @@
+"""The engine's own poses, as NumPy arrays."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from cospeech.errors import UserError
+from cospeech.files import written_whole
+from cospeech.formats.inputs import opened_input
+from cospeech.pose.humanoid import HUMANOID
+from cospeech.pose.motion import Motion
+from cospeech_client.wire import FPS
+
+MAX_BYTES = 1_000_000_000
+
+
+def write_npz(path: Path, motion: Motion) -> None:
+    with written_whole(path) as scratch, scratch.open("wb") as file:
+        np.savez(
+            file,
+            rotations=motion.rotations,
+            root=motion.root,
+            joints=motion.skeleton.joints,
+            parents=motion.skeleton.parents,
+            offsets=motion.skeleton.offsets,
+            fps=FPS,
+        )
+
+
+def read_npz(path: Path) -> Motion:
+    try:
+        with opened_input(path, MAX_BYTES) as file, np.lib.npyio.NpzFile(file) as arrays:
+            motion = Motion(arrays["rotations"], arrays["root"])
+            if tuple(arrays["joints"]) != HUMANOID.joints or not len(motion):
+                raise ValueError("other joints, or no frames")
+    except (ValueError, KeyError, zipfile.BadZipFile) as error:
+        raise UserError(
+            f"{path} does not hold cospeech's poses; give a file from `cospeech generate`, or a BVH"
+        ) from error
+    return motion

@@ -1,0 +1,47 @@
+"""Choose how motion is written, from the output's format and the user's rig."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from cospeech.errors import UserError
+from cospeech.formats.avatar import read_avatar
+from cospeech.formats.bvh_reader import read_bvh
+from cospeech.formats.bvh_writer import animated_bvh, bvh_skeleton, write_bvh
+from cospeech.formats.humanoid_glb import animated_mannequin, vrm_animation
+from cospeech.formats.npz import write_npz
+from cospeech.formats.video import write_video
+from cospeech.pose.motion import Motion
+from cospeech.pose.rig import Rig
+
+Writer = Callable[[Path, Motion, Path], None]  # takes the output, the motion and its audio file
+
+
+def motion_writer(suffix: str, rig: Path | None = None) -> Writer:
+    """A rig is read and checked here, so that a bad one is refused before any work is done."""
+    match suffix.lower(), rig and rig.suffix.lower():
+        case ".npz", None:
+            return lambda path, motion, _: write_npz(path, motion)
+        case ".vrma", None:
+            return lambda path, motion, _: vrm_animation(motion).write(path)
+        case ".mp4", None:
+            return lambda path, motion, audio: write_video(path, [motion], audio)
+        case ".glb", None:
+            return lambda path, motion, _: animated_mannequin(motion).write(path)
+        case ".glb", ".glb" | ".vrm" if rig:
+            avatar = read_avatar(rig)
+            return lambda path, motion, _: avatar.animated(motion).write(path)
+        case ".bvh", None | ".glb" | ".vrm":
+            template = bvh_skeleton(read_avatar(rig).rig if rig else None)
+        case ".bvh", ".bvh" if rig:
+            template = read_bvh(rig)
+            Rig(template.skeleton)
+        case _, None:
+            raise UserError(
+                f"cannot write {suffix!r} files; end the output in .npz, .bvh, .vrma, .glb or .mp4"
+            )
+        case _:
+            raise UserError(
+                f"cannot write {suffix!r} files for the rig {rig}; "
+                "a BVH rig gives .bvh, and a GLB or VRM rig gives .glb or .bvh"
+            )
+    return lambda path, motion, _: write_bvh(path, animated_bvh(template, motion))

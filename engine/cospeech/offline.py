@@ -1,0 +1,44 @@
+"""Motion for a whole audio file, from the same stream that the server drives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from cospeech.audio.files import audio_blocks
+from cospeech.core.stream import GestureStream
+from cospeech.errors import UserError
+from cospeech.pose.motion import Motion, concatenate
+from cospeech.speech.features import SAMPLE_RATE
+from cospeech.speech.recogniser import recognise
+from cospeech.speech.transcripts import read_words
+from cospeech.speech.words import Word
+
+
+@dataclass(frozen=True, eq=False)
+class Speech:
+    blocks: Sequence[np.ndarray]  # 16 kHz mono, a second each
+    words: Sequence[Word]
+
+
+def read_speech(audio: Path, words: Path | None = None, vosk_model: Path | None = None) -> Speech:
+    """Without a file of words, they are recognised."""
+    blocks = list(audio_blocks(audio))
+    if not blocks:
+        raise UserError(f"{audio} is empty; give a file with sound in it")
+    if words:
+        return Speech(blocks, read_words(words, sum(map(len, blocks)) / SAMPLE_RATE))
+    return Speech(blocks, recognise(blocks, vosk_model))
+
+
+def gesture(stream: GestureStream, speech: Speech) -> Motion:
+    """Run a new stream to the end of the speech."""
+    stream.push_words(speech.words)
+    parts = []
+    for block in tqdm(speech.blocks, "Motion", leave=False, unit="s", disable=None, delay=1):
+        stream.push_audio(block)
+        parts.append(stream.pull())
+    stream.finish()
+    return concatenate([*parts, stream.pull()])
