@@ -60,7 +60,7 @@ def load_bundle(folder: Path | None = None) -> Bundle:
         raise UserError(f"{folder / MANIFEST} is damaged ({error!r}); {_CURE}") from error
     poses = safetensors.numpy.load(_read(folder, POSES, checksums))
     seed_pose = poses.pop("seed_pose")
-    words = WordTable(**json.loads(_read(folder, WORDS, checksums)))
+    words = WordTable.parse(_read(folder, WORDS, checksums))
     return Bundle(folder, speakers, steps, PoseSpace(**poses), seed_pose, words, checksums)
 
 

@@ -1,5 +1,6 @@
 """Words, and the vectors that the model sees for them."""
 
+import json
 import re
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +10,9 @@ import numpy as np
 
 from cospeech_client.wire import FPS
 
-WORD_FRAMES = 54  # A word's vector fades out over this long, which tells the model its age.
+WORD_FRAMES = 54  # how long the model sees a word, which is how long its gesture lasts
+# Cosines of a word's age tell the model how far into the gesture it is.
+_AGE_CODE = np.cos(np.pi * np.outer(np.arange(WORD_FRAMES) / WORD_FRAMES, np.arange(1, 9)))
 _LONGEST_PHRASE = 3  # words
 
 
@@ -32,6 +35,10 @@ class WordTable:
 
     dimensions: Sequence[str]
     vectors: Mapping[str, Sequence[float]]
+
+    @classmethod
+    def parse(cls, content: bytes) -> "WordTable":
+        return cls(**json.loads(content))
 
     def look_up(self, last_words: Sequence[str]) -> Sequence[float] | None:
         """The vector of the longest phrase that ends with the last of these words."""
@@ -65,15 +72,17 @@ class WordTrack:
         self._cues = [cue for cue in self._cues if cue[0] < frame]
 
     def vectors(self, first_frame: int, count: int) -> np.ndarray:
-        """(count, dimensions). Words that have faded by `first_frame` are forgotten."""
+        """(count, dimensions + age code). Words that ended before `first_frame` are forgotten."""
         while self._cues and self._cues[0][0] + WORD_FRAMES <= first_frame:
             del self._cues[0]
-        rows = np.zeros((count, len(self._table.dimensions)), np.float32)
+        width = len(self._table.dimensions)
+        rows = np.zeros((count, width + _AGE_CODE.shape[1]), np.float32)
         for start, vector in self._cues:
             if start >= first_frame + count:
                 break
             ages = np.arange(
                 max(first_frame - start, 0), min(first_frame + count - start, WORD_FRAMES)
             )
-            rows[ages + start - first_frame] = np.outer(1 - ages / (1.25 * WORD_FRAMES), vector)
+            rows[ages + start - first_frame, :width] = vector
+            rows[ages + start - first_frame, width:] = _AGE_CODE[ages]
         return rows

@@ -1,0 +1,20 @@
+"""Write a bundle with ONNX graphs, checked against PyTorch."""
+
+import argparse
+from pathlib import Path
+
+from cospeech.errors import needs_extra
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint", type=Path, help="a folder that `distill` wrote")
+    parser.add_argument("-o", "--out", type=Path, required=True, help="the bundle's folder")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    with needs_extra("train"):
+        from cospeech_exporter.export import export_bundle
+        from cospeech_training.train.checkpoint import load_checkpoint
+
+    difference = export_bundle(load_checkpoint(arguments.checkpoint), arguments.out)
+    print(f"Wrote {arguments.out}. ONNX matches PyTorch to {difference:.1e}.")

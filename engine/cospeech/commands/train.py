@@ -1,0 +1,17 @@
+"""Train a full-step teacher on prepared data."""
+
+import argparse
+
+from cospeech.commands._training import add_job_arguments, job_fields
+from cospeech.errors import needs_extra
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_job_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    with needs_extra("train"):
+        from cospeech_training.train.stages import Job, train
+
+    train(Job(**job_fields(arguments)))

@@ -1,0 +1,1 @@
+"""The starter corpus: real motion, re-timed to hours of new speech."""

@@ -1,0 +1,1 @@
+"""Figures, plots and contact sheets for a bundle."""

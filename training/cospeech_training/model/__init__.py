@@ -1,0 +1,1 @@
+"""The denoiser, and what wraps it."""

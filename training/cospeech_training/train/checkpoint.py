@@ -1,0 +1,81 @@
+"""A checkpoint: one safetensors file, written whole, with all that a bundle or a resume needs."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from cospeech.errors import UserError
+from cospeech.files import written_whole
+from cospeech_training.data.prepared import Description
+from cospeech_training.model.clip_model import AnchoredModel, ClipModel
+from cospeech_training.model.denoiser import Sizes
+
+FORMAT_VERSION = 1
+CHECKPOINT = "checkpoint.safetensors"
+
+
+@dataclass
+class Checkpoint:
+    description: Description
+    sizes: Sizes
+    widths: dict[str, int]  # of a token's motion and speech, and of the speaker vector
+    files: dict[str, bytes]  # the normalisation and word table, as a bundle holds them
+    # Groups of tensors: "teacher" and "student" (averaged weights), and what a resume needs.
+    tensors: dict[str, dict[str, Tensor]] = field(default_factory=dict)
+    sampler_steps: list[int] = field(default_factory=list)  # the student's
+    step: int = 0
+
+    def model(self, role: str | None = None) -> ClipModel:
+        """The "teacher" or the "student"; with no role, an untrained model."""
+        model = AnchoredModel(self.sizes, **self.widths)
+        if role:
+            model.load_state_dict(self.tensors[role])
+        return model.eval()
+
+    def save(self, run: Path) -> None:
+        flat = {
+            f"{group}/{name}": tensor.detach().cpu().contiguous()
+            for group, tensors in self.tensors.items()
+            for name, tensor in tensors.items()
+        }
+        for name, content in self.files.items():
+            flat[f"files/{name}"] = torch.frombuffer(bytearray(content), dtype=torch.uint8)
+        header = {
+            "format": FORMAT_VERSION,
+            "description": asdict(self.description),
+            "sizes": asdict(self.sizes),
+            "widths": self.widths,
+            "sampler_steps": self.sampler_steps,
+            "step": self.step,
+        }
+        with written_whole(run / CHECKPOINT) as scratch:
+            safetensors.torch.save_file(flat, scratch, {"cospeech": json.dumps(header)})
+
+
+def load_checkpoint(run: Path) -> Checkpoint:
+    path = run / CHECKPOINT if run.is_dir() else run
+    groups: dict[str, dict[str, Tensor]] = {}
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads(file.metadata()["cospeech"])
+            for key in file.keys():  # noqa: SIM118 (it is not a dict)
+                group, name = key.split("/", 1)
+                groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+    except (SafetensorError, OSError, KeyError, TypeError) as error:
+        raise UserError(
+            f"{path} is not a checkpoint ({error}); give a folder that `cospeech train` wrote"
+        ) from error
+    if (version := header.pop("format")) != FORMAT_VERSION:
+        raise UserError(f"{path} has checkpoint format {version}; upgrade cospeech")
+    return Checkpoint(
+        Description(**header.pop("description")),
+        Sizes(**header.pop("sizes")),
+        files={name: content.numpy().tobytes() for name, content in groups.pop("files").items()},
+        tensors=groups,
+        **header,
+    )

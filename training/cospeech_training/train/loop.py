@@ -1,0 +1,141 @@
+"""The optimisation loop of both stages, on Accelerate: any number of processes, mixed precision."""
+
+import copy
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from cospeech.errors import UserError
+from cospeech_training.data.prepared import Prepared
+from cospeech_training.model.clip_model import ClipModel
+from cospeech_training.recipe import Settings
+from cospeech_training.train.batches import Clips, ClipSource
+from cospeech_training.train.checkpoint import Checkpoint
+from cospeech_training.train.muon import Muon
+from cospeech_training.train.objectives import Lesson, Objective
+
+_SAVE_SECONDS = 60
+_VALIDATION_BATCHES = 4
+
+
+def start_accelerator(precision: str) -> Accelerator:
+    """With "auto", bfloat16 is used where the hardware has it; emulated, it is many times slower."""
+    if precision == "auto":
+        gpu = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+        cpu = not torch.cuda.is_available() and torch.cpu._is_avx512_bf16_supported()
+        precision = "bf16" if gpu or cpu else "fp32"
+    return Accelerator(
+        mixed_precision="bf16" if precision == "bf16" else "no", cpu=not torch.cuda.is_available()
+    )
+
+
+def fit(
+    accelerator: Accelerator,
+    checkpoint: Checkpoint,
+    role: str,
+    lesson: Lesson,
+    data: Prepared,
+    settings: Settings,
+    run: Path,
+    seed: int,
+) -> None:
+    """Train the checkpoint's `role` from its step on, saving it in `run` every minute."""
+    average = checkpoint.model(role).to(accelerator.device)
+    model = copy.deepcopy(average).train()
+    optimisers = _optimisers(model, settings)
+    if checkpoint.step:
+        _restore(checkpoint, model, optimisers)
+    objective = accelerator.prepare(Objective(model, settings, lesson))
+    source = ClipSource(data, settings)
+    held_out = ClipSource(data, settings, validation=True)
+    mine = slice(accelerator.process_index, None, accelerator.num_processes)
+    curves = SummaryWriter(run / "curves") if accelerator.is_main_process else None
+
+    def batch(clips: ClipSource, key: list[int], rows: slice) -> list[Clips]:
+        groups = clips.batch(np.random.default_rng(key))
+        return [group.share(rows, accelerator.device) for group in groups]
+
+    def save(curves: SummaryWriter) -> None:
+        check = Objective(average, settings, lesson)
+        with torch.no_grad():
+            losses = [check(batch(held_out, [n], slice(None))) for n in range(_VALIDATION_BATCHES)]
+        validation = torch.stack(losses).mean().item()
+        curves.add_scalar("loss/validation", validation, checkpoint.step)
+        progress.set_postfix(validation=f"{validation:.5f}")
+        _store(checkpoint, model, optimisers)
+        checkpoint.tensors[role] = average.state_dict()
+        checkpoint.save(run)
+
+    steps = range(checkpoint.step, settings.steps)
+    progress = tqdm(steps, role, settings.steps, initial=steps.start, disable=curves is None)
+    saved_at = time.monotonic()
+    for step in progress:
+        torch.manual_seed(hash((seed, step, accelerator.process_index)))  # for dropout
+        loss = objective(batch(source, [seed, step, 1], mine))
+        accelerator.backward(loss)
+        if not torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
+            raise UserError(f"training diverged at step {step}; lower learning_rate and resume")
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = _learning_rate(step, settings)
+            optimiser.step()
+            optimiser.zero_grad()
+        with torch.no_grad():
+            kept = min(settings.ema, step / (step + 10))
+            for mean, weight in zip(average.parameters(), model.parameters(), strict=True):
+                mean.lerp_(weight, 1 - kept)
+        checkpoint.step = step + 1
+        if curves:
+            curves.add_scalar("loss/train", loss.item(), checkpoint.step)
+            if checkpoint.step == settings.steps or time.monotonic() - saved_at > _SAVE_SECONDS:
+                save(curves)
+                saved_at = time.monotonic()
+    if curves:
+        curves.close()
+    accelerator.end_training()
+
+
+def _learning_rate(step: int, settings: Settings) -> float:
+    rising = (step + 1) / max(settings.warmup_steps, 1)
+    falling = (settings.steps - step) / max(settings.decay_share * settings.steps, 1)
+    return settings.learning_rate * min(rising, 1, falling)
+
+
+def _optimisers(model: ClipModel, settings: Settings) -> list[torch.optim.Optimizer]:
+    rate, decay = settings.learning_rate, settings.weight_decay
+    if settings.optimiser == "adamw":
+        return [torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)]
+    if settings.optimiser != "muon":
+        raise UserError(f"there is no optimiser {settings.optimiser!r}; choose adamw or muon")
+    matrices = [p for p in model.parameters() if p.ndim == 2 and min(p.shape) >= 32]
+    others = [p for p in model.parameters() if not any(p is matrix for matrix in matrices)]
+    adam = torch.optim.AdamW(others, rate, (0.9, 0.98), weight_decay=0, fused=True)
+    return [Muon(matrices, rate, decay), adam] if matrices else [adam]
+
+
+def _store(
+    checkpoint: Checkpoint, model: ClipModel, optimisers: list[torch.optim.Optimizer]
+) -> None:
+    checkpoint.tensors["unaveraged"] = model.state_dict()
+    for number, optimiser in enumerate(optimisers):
+        checkpoint.tensors[f"optimiser{number}"] = {
+            f"{index}.{name}": tensor
+            for index, state in optimiser.state_dict()["state"].items()
+            for name, tensor in state.items()
+        }
+
+
+def _restore(
+    checkpoint: Checkpoint, model: ClipModel, optimisers: list[torch.optim.Optimizer]
+) -> None:
+    model.load_state_dict(checkpoint.tensors["unaveraged"])
+    for number, optimiser in enumerate(optimisers):
+        saved = optimiser.state_dict()
+        for key, tensor in checkpoint.tensors[f"optimiser{number}"].items():
+            index, name = key.split(".")
+            saved["state"].setdefault(int(index), {})[name] = tensor
+        optimiser.load_state_dict(saved)
