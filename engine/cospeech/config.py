@@ -22,7 +22,7 @@ _RANGES = {
     "max_message_mb": (1, 1000),
     "max_queued_seconds": (10, 3600),
 }
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
+_KINDS: dict[Any, str] = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The core in real time: agents, their clocks, and the sockets."""

@@ -1,0 +1,110 @@
+"""Requests, as docs/protocol.md defines them. What `parse` returns is safe to act on."""
+
+import math
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from cospeech.errors import UserError
+from cospeech_client.wire import DEFAULT_AGENT
+
+Name = Annotated[str, Meta(min_length=1, max_length=64)]
+Text = Annotated[str, Meta(max_length=1000)]
+Seconds = Annotated[float, Meta(ge=0)]
+Blend = Text | Annotated[dict[Name, float], Meta(max_length=256)]
+
+
+class Look(msgspec.Struct, forbid_unknown_fields=True):
+    style: Blend = ""
+    intensity: float = 1.0
+
+
+class Request(msgspec.Struct, tag_field="op", tag=str.lower, forbid_unknown_fields=True):
+    agent: Name = DEFAULT_AGENT
+
+    def __post_init__(self) -> None:
+        if "/" in self.agent or not self.agent.isprintable():
+            raise ValueError("an agent's name cannot hold a slash or a control character")
+
+
+class Sound(Request, kw_only=True):
+    rate: Annotated[int, Meta(ge=4000, le=384_000)]
+    pcm: bytes
+    format: Literal["int16", "float32"] = "int16"
+    restore: Look | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.pcm) % np.dtype(self.format).itemsize:
+            raise ValueError(f"{len(self.pcm)} bytes of pcm are not whole {self.format} samples")
+
+    @property
+    def seconds(self) -> float:
+        return len(self.pcm) / np.dtype(self.format).itemsize / self.rate
+
+    def samples(self) -> np.ndarray:
+        if self.format == "int16":
+            return np.frombuffer(self.pcm, "<i2") / np.float32(32768)
+        samples = np.frombuffer(self.pcm, "<f4")
+        return np.where(np.isfinite(samples), samples, 0).clip(-1, 1)
+
+
+class Audio(Sound):
+    pass
+
+
+class Say(Sound, kw_only=True):
+    utterance: Name | None = None
+    index: Annotated[int, Meta(ge=0)] = 0
+    last: bool = True
+    words: Annotated[list[tuple[Text, Seconds, Seconds]], Meta(max_length=5000)] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(start <= end < math.inf for _, start, end in self.words or ()):
+            raise ValueError("a word is its text, its start, then its end, in seconds")
+
+
+class Words(Request, kw_only=True):
+    text: Text
+
+
+class Style(Request):
+    style: Blend = ""
+    intensity: float = 1.0
+
+
+class Create(Request):
+    seed: Annotated[int, Meta(ge=0)] | None = None
+
+
+class Interrupt(Request):
+    pass
+
+
+class Remove(Request):
+    pass
+
+
+class Status(Request):
+    pass
+
+
+_DECODER = msgspec.msgpack.Decoder(
+    Audio | Say | Words | Style | Create | Interrupt | Remove | Status
+)
+
+
+def parse(payload: bytes, max_mb: int) -> Request:
+    if len(payload) > max_mb * 2**20:
+        raise UserError(f"the message is over {max_mb} MB; send the audio in chunks")
+    try:
+        return _DECODER.decode(payload)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise UserError(f"bad request ({str(error)[:200]}); see docs/protocol.md") from error
+
+
+def refusal(error: UserError) -> dict:
+    return {"ok": False, "error": str(error)}
