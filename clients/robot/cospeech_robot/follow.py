@@ -1,0 +1,56 @@
+"""Run the controller on the pose stream, by the clock."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+
+from cospeech.pose.humanoid import HUMANOID
+from cospeech_client import Subscriber
+from cospeech_robot.controller import Controller
+
+log = logging.getLogger("cospeech.robot")
+
+_LONGEST_WAY_TO_REST = 10.0  # seconds
+_POSES_A_STEP = 8  # so that a backlog cannot starve the robot of commands
+
+
+def follow(
+    controller: Controller, subscriber: Subscriber, stop: threading.Event
+) -> Iterator[dict[str, float]]:
+    """Yield named angles at the controller's rate. After `stop` is set, end once at rest."""
+    ticks = _ticks(1 / controller.rate)
+    while not stop.is_set():
+        next(ticks)
+        _offer_arrivals(controller, subscriber)
+        yield controller.step()
+    for _ in range(round(_LONGEST_WAY_TO_REST * controller.rate)):
+        if controller.at_rest and not controller.following:
+            return
+        next(ticks)
+        yield controller.step()
+    log.warning("robot: its own body blocks the way to rest; it is holding still")
+
+
+def _offer_arrivals(controller: Controller, subscriber: Subscriber) -> None:
+    for _ in range(_POSES_A_STEP):
+        try:
+            pose = subscriber.receive(0)
+        except (ValueError, KeyError, TypeError, OverflowError) as error:
+            controller.reject(f"it cannot be read ({error!r})")
+            continue
+        if pose is None:
+            return
+        if subscriber.skeleton and subscriber.skeleton.joints == HUMANOID.joints:
+            controller.offer(pose.rotations)
+        else:
+            controller.reject("its skeleton is not the humanoid")
+
+
+def _ticks(period: float) -> Iterator[None]:
+    """Lost time is not made up, since a burst of steps would break the speed limits."""
+    due = time.monotonic()
+    while True:
+        time.sleep(max(0, due - time.monotonic()))
+        due = max(due, time.monotonic() - period / 10) + period
+        yield

@@ -1,0 +1,89 @@
+"""The programs on either side of a client: the real engine, and a publisher of chosen poses."""
+
+import itertools
+import queue
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import zmq
+
+from cospeech.pose.humanoid import HUMANOID
+from cospeech_client import Pose, wire
+
+TIMEOUT = 60
+COSPEECH = [sys.executable, "-m", "cospeech"]
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"tcp://127.0.0.1:{listener.getsockname()[1]}"
+
+
+class Program(subprocess.Popen):
+    """Its output is read as it comes. Leaving its `with` block kills it."""
+
+    def __init__(self, *command):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        super().__init__(list(map(str, command)), text=True, **pipes)
+        self._lines = queue.Queue()
+        self._reader = threading.Thread(target=self._read)
+        self._reader.start()
+
+    def _read(self):
+        for line in itertools.chain(self.stdout, [None]):
+            self._lines.put(line)
+
+    def lines(self, start=""):
+        """The rest of each line that begins with `start`, until the program ends."""
+        deadline = time.monotonic() + TIMEOUT
+        while line := self._lines.get(timeout=TIMEOUT):
+            assert time.monotonic() < deadline, f"still waiting after: {line[:200]}"
+            if line.startswith(start):
+                yield line.removeprefix(start).strip()
+
+    def __exit__(self, *details):
+        self.kill()
+        self._reader.join()
+        super().__exit__(*details)
+
+
+def engine(publish, listen):
+    options = ["--source", "socket", "--no-recognition", "--publish", publish, "--listen", listen]
+    return Program(*COSPEECH, "run", *options)
+
+
+@contextmanager
+def publishing(message):
+    """Yield the address of a stream whose frames are `message(frame)`, a topic and a payload."""
+    stop = threading.Event()
+
+    def publish():
+        started = time.monotonic()
+        for frame in itertools.count():
+            if stop.wait(started + frame / wire.FPS - time.monotonic()):
+                return
+            publisher.send_multipart(wire.encode_skeleton("default", HUMANOID))
+            publisher.send_multipart(message(frame))
+
+    with zmq.Context.instance().socket(zmq.PUB) as publisher:
+        port = publisher.bind_to_random_port("tcp://127.0.0.1")
+        thread = threading.Thread(target=publish)
+        thread.start()
+        try:
+            yield f"tcp://127.0.0.1:{port}"
+        finally:
+            stop.set()
+            thread.join()
+
+
+def looping(motion):
+    def message(frame):
+        at = frame % len(motion)
+        pose = Pose(frame, frame / wire.FPS, motion.root[at], motion.rotations[at])
+        return wire.encode_pose("default", pose)
+
+    return message
