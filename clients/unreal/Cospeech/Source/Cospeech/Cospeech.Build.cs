@@ -1,0 +1,11 @@
+using UnrealBuildTool;
+
+public class Cospeech : ModuleRules
+{
+    public Cospeech(ReadOnlyTargetRules Target) : base(Target)
+    {
+        PCHUsage = PCHUsageMode.UseExplicitOrSharedPCHs;
+        PublicDependencyModuleNames.AddRange(new[] { "Core", "CoreUObject", "Engine", "LiveLinkAnimationCore", "LiveLinkInterface" });
+        PrivateDependencyModuleNames.AddRange(new[] { "InputCore", "Slate", "SlateCore", "Sockets" });
+    }
+}

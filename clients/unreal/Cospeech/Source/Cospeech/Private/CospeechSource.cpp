@@ -1,0 +1,62 @@
+#include "CospeechSource.h"
+
+#include "CospeechSocket.h"
+#include "ILiveLinkClient.h"
+#include "LiveLinkSourceSettings.h"
+#include "Roles/LiveLinkAnimationRole.h"
+#include "Roles/LiveLinkAnimationTypes.h"
+
+FCospeechSource::FCospeechSource(const FString& Connection)
+{
+    TArray<FString> Words;
+    Connection.ParseIntoArrayWS(Words);
+    Address = Words.Num() > 0 ? Words[0] : FString();
+    Agent = Words.Num() > 1 ? Words[1] : FString(TEXT("default"));
+    Receiver = MakeUnique<cospeech::Receiver>(std::make_unique<FCospeechSocket>(), ToPortable(Address), ToPortable(Agent));
+}
+
+void FCospeechSource::ReceiveClient(ILiveLinkClient* InClient, FGuid SourceGuid)
+{
+    Client = InClient;
+    Subject = FLiveLinkSubjectKey(SourceGuid, FName(*Agent));
+}
+
+void FCospeechSource::InitializeSettings(ULiveLinkSourceSettings* Settings)
+{
+    Settings->Mode = ELiveLinkSourceMode::Latest;  // the receiver has interpolated already
+}
+
+void FCospeechSource::Update()
+{
+    if (!Client || !Receiver) return;
+    const std::optional<cospeech::Pose> Pose = Receiver->sample();
+    if (!Pose) return;
+    if (Pose->skeleton != Skeleton)
+    {
+        Skeleton = Pose->skeleton;
+        FLiveLinkStaticDataStruct Static(FLiveLinkSkeletonStaticData::StaticStruct());
+        FLiveLinkSkeletonStaticData& Bones = *Static.Cast<FLiveLinkSkeletonStaticData>();
+        Bones.BoneNames.Add(FName(TEXT("stand")));
+        Bones.BoneParents.Add(INDEX_NONE);
+        for (const std::string& Joint : Skeleton->joints) Bones.BoneNames.Add(FName(*ToUnreal(Joint)));
+        for (const int Parent : Skeleton->parents) Bones.BoneParents.Add(Parent + 1);
+        Client->PushSubjectStaticData_AnyThread(Subject, ULiveLinkAnimationRole::StaticClass(), MoveTemp(Static));
+    }
+    FLiveLinkFrameDataStruct Frame(FLiveLinkAnimationFrameData::StaticStruct());
+    TArray<FTransform>& Transforms = Frame.Cast<FLiveLinkAnimationFrameData>()->Transforms;
+    Transforms.Emplace(ToUnreal(Skeleton->offsets[0]));
+    for (size_t Joint = 0; Joint < Pose->rotations.size(); ++Joint)
+        Transforms.Emplace(ToUnreal(Pose->rotations[Joint]), ToUnreal(Joint ? Skeleton->offsets[Joint] : Pose->shift));
+    Client->PushSubjectFrameData_AnyThread(Subject, MoveTemp(Frame));
+}
+
+bool FCospeechSource::RequestSourceShutdown()
+{
+    Receiver.Reset();
+    return true;
+}
+
+FText FCospeechSource::GetSourceStatus() const
+{
+    return FText::FromString(ToUnreal(std::string(Receiver ? Receiver->status() : "Stopped")));
+}

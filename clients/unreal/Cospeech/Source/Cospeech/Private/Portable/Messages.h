@@ -1,0 +1,32 @@
+// The pose stream's messages, in Unreal's axes (+X forward, +Z up) and centimetres.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "Geometry.h"
+
+namespace cospeech {
+
+// The humanoid's T pose. Parents precede children.
+struct Skeleton {
+    std::vector<std::string> joints;
+    std::vector<int> parents;
+    std::vector<Vec> offsets;
+};
+
+struct Pose {
+    std::shared_ptr<const Skeleton> skeleton;
+    double time = 0;              // seconds
+    Vec shift;                    // of the hips, from where they stand in the T pose
+    std::vector<Quat> rotations;  // local to the parent
+};
+
+// Both give nothing for a message that is not sound.
+std::shared_ptr<const Skeleton> decodeSkeleton(std::string_view payload);
+std::optional<Pose> decodePose(std::string_view payload, const std::shared_ptr<const Skeleton>& skeleton);
+
+}  // namespace cospeech

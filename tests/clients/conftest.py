@@ -1,0 +1,13 @@
+import pytest
+
+from clients import peers
+from cospeech_client import Client
+
+
+@pytest.fixture(scope="package")
+def running_engine():
+    """The addresses of `cospeech run`: for poses, and for speech."""
+    publish, listen = peers.free_address(), peers.free_address()
+    with peers.engine(publish, listen), Client(listen, timeout=peers.TIMEOUT) as client:
+        client.status()
+        yield publish, listen
