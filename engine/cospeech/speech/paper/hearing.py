@@ -1,0 +1,70 @@
+"""A hearing folder: the speech encoder and the word vectors. Nothing in it is run as code."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+
+from cospeech.errors import UserError
+from cospeech.speech.paper import vectors
+from cospeech.speech.paper.encoder import SpeechEncoder
+from cospeech.speech.paper.extractor import PITCH_COLUMN, SIGNAL_VALUES, PaperExtractor
+from cospeech.speech.paper.word_track import FLAGS, PaperWordTrack
+
+FORMAT_VERSION = 1
+MANIFEST = "hearing.json"
+ENCODER = "encoder.onnx"
+_CURE = "copy or make the bundle again"
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class PaperHearing:
+    """Any number of streams can share it. The encoder and the vectors load when first asked for."""
+
+    voice_column = PITCH_COLUMN
+
+    def __init__(self, folder: Path, threads: int = 1) -> None:
+        self._folder, self._threads = folder, threads
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            if manifest["format"] != FORMAT_VERSION:
+                raise UserError(
+                    f"{folder} has hearing format {manifest['format']}, and this release reads "
+                    f"{FORMAT_VERSION}; upgrade cospeech"
+                )
+            self.feature_count: int = SIGNAL_VALUES + manifest["encoder"]["width"]
+            self.word_count: int = manifest["word_width"] + len(FLAGS)
+            self._checksum = manifest["encoder"]["checksum"]
+            sizes = dict(manifest["sizes"])
+            for name, size in sizes.items():  # checksums would take seconds
+                if (folder / name).stat().st_size != size:
+                    raise UserError(f"{folder / name} is damaged (its size differs); {_CURE}")
+        except OSError as error:
+            raise UserError(f"cannot read {error.filename} ({error.strerror}); {_CURE}") from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{folder / MANIFEST} is damaged ({error!r}); {_CURE}") from error
+        self._open_vectors = vectors.open_model if vectors.MODEL in sizes else vectors.open_table
+
+    def extractor(self) -> PaperExtractor:
+        return PaperExtractor(self._encoder)
+
+    def word_track(self) -> PaperWordTrack:
+        return PaperWordTrack(self._look_up, self.word_count - len(FLAGS))
+
+    @cached_property
+    def _encoder(self) -> SpeechEncoder:
+        path = self._folder / ENCODER
+        if file_checksum(path) != self._checksum:
+            raise UserError(f"{path} is damaged (its checksum differs); {_CURE}")
+        return SpeechEncoder(path, self._threads)
+
+    @cached_property
+    def _look_up(self) -> vectors.LookUp:
+        try:
+            return self._open_vectors(self._folder)
+        except ValueError as error:
+            raise UserError(f"the word vectors in {self._folder} are damaged; {_CURE}") from error

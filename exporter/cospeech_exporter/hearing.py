@@ -1,0 +1,38 @@
+"""Write the hearing folder that the paper recipe's speech values need."""
+
+import json
+from pathlib import Path
+
+from cospeech.errors import UserError
+from cospeech.files import written_whole
+from cospeech.speech.paper import hearing
+from cospeech_exporter.speech_encoder import encoder_graph, load_encoder
+from cospeech_exporter.word_vectors import write_word_vectors
+
+
+def write_hearing(
+    folder: Path,
+    word_vectors: Path,
+    speech_encoder: str = "microsoft/wavlm-large",
+    int8: bool = True,
+) -> None:
+    """`word_vectors` is a fastText .vec or .bin file, `speech_encoder` a hub name or a folder."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise UserError(f"{folder} is not empty; choose a new folder")
+    if not word_vectors.is_file():
+        raise UserError(f"there is no file {word_vectors}; give a fastText .vec or .bin file")
+    model = load_encoder(speech_encoder)
+    with written_whole(folder) as scratch:
+        scratch.mkdir()
+        word_width = write_word_vectors(word_vectors, scratch)
+        graph, encoder = encoder_graph(model, int8)
+        (scratch / hearing.ENCODER).write_bytes(graph)
+        manifest = {
+            "format": hearing.FORMAT_VERSION,
+            "encoder": encoder | {"checksum": hearing.file_checksum(scratch / hearing.ENCODER)},
+            "word_width": word_width,
+            "sizes": {path.name: path.stat().st_size for path in sorted(scratch.iterdir())},
+        }
+        (scratch / hearing.MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
+        if folder.exists():
+            folder.rmdir()
