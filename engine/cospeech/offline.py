@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,11 @@ from cospeech.core.stream import GestureStream
 from cospeech.errors import UserError
 from cospeech.pose.motion import Motion, concatenate
 from cospeech.speech.features import SAMPLE_RATE
-from cospeech.speech.recogniser import recognise
+from cospeech.speech.recogniser import find_model, recognise
 from cospeech.speech.transcripts import read_words
 from cospeech.speech.words import Word
+
+_find_model = cache(find_model)  # so that a folder of files tries one download, not one each
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,8 @@ def read_speech(audio: Path, words: Path | None = None, vosk_model: Path | None 
         raise UserError(f"{audio} is empty; give a file with sound in it")
     if words:
         return Speech(blocks, read_words(words, sum(map(len, blocks)) / SAMPLE_RATE))
-    return Speech(blocks, recognise(blocks, vosk_model))
+    folder = _find_model(vosk_model)
+    return Speech(blocks, recognise(blocks, folder) if folder else [])
 
 
 def gesture(stream: GestureStream, speech: Speech) -> Motion:

@@ -15,7 +15,7 @@ MAX_HOURS = 4
 
 def audio_blocks(path: Path, rate: int = SAMPLE_RATE) -> Iterator[np.ndarray]:
     """Decode any file that FFmpeg knows to mono float32 at `rate`, a second at a time."""
-    resampler = av.AudioResampler("flt", "mono", rate, frame_size=rate)
+    resampler = av.AudioResampler("flt", None, rate, frame_size=rate)
     local_only = {"protocol_whitelist": "file"}  # a playlist could otherwise name a URL
     try:
         with path.open("rb") as file, av.open(file, "r", options=local_only) as container:
@@ -27,7 +27,7 @@ def audio_blocks(path: Path, rate: int = SAMPLE_RATE) -> Iterator[np.ndarray]:
             for seconds, block in enumerate(blocks, 1):
                 if max(seconds, stated_seconds) > MAX_HOURS * 3600:
                     raise UserError(f"{path} lasts over {MAX_HOURS} hours; split it")
-                yield block.to_ndarray()[0]
+                yield block.to_ndarray().reshape(block.samples, -1).mean(1)
     except (av.FFmpegError, OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise UserError(

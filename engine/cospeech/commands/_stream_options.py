@@ -1,6 +1,7 @@
 """The options of commands that subscribe to the pose stream."""
 
 import argparse
+from pathlib import Path
 
 
 def add_stream_options(parser: argparse.ArgumentParser) -> None:
@@ -8,6 +9,10 @@ def add_stream_options(parser: argparse.ArgumentParser) -> None:
         "--address", metavar="ADDR", help="of the pose stream (default: the engine's default)"
     )
     parser.add_argument("--agent", help="whose poses to follow (default: the default agent)")
+
+
+def add_keys_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--keys", type=Path, metavar="DIR", help="for an encrypted pose stream")
 
 
 def chosen_stream(arguments: argparse.Namespace) -> tuple[str, str]:

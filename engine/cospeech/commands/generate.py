@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", help="for a folder: npz, bvh, vrma, glb or mp4; -o and --words are folders too")
     add("--rig", type=Path, metavar="FILE", help="a BVH, GLB or VRM character to put the motion on")
     add_gesture_options(parser)
-    add("--sampler", choices=SAMPLERS, default=SAMPLERS[0], help="default: %(default)s")
+    add("--sampler", choices=SAMPLERS, help="default: distilled")
     add("--steps", type=int, metavar="N", help="of the ddim or ddpm sampler")
 
 

@@ -5,12 +5,13 @@ import socket
 import time
 from pathlib import Path
 
-from cospeech.commands._stream_options import add_stream_options, chosen_stream
+from cospeech.commands._stream_options import add_keys_option, add_stream_options, chosen_stream
 from cospeech.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_stream_options(parser)
+    add_keys_option(parser)
     parser.add_argument("--host", default="127.0.0.1", help="of the app (default: %(default)s)")
     parser.add_argument("--port", type=int, default=39539, help="of the app (default: %(default)s)")
     parser.add_argument(
@@ -33,7 +34,10 @@ def run(arguments: argparse.Namespace) -> None:
             f"cannot find the host {arguments.host!r}; give its IPv4 address"
         ) from error
     address, agent = chosen_stream(arguments)
-    with subscribe(address, agent) as poses, socket.socket(type=socket.SOCK_DGRAM) as sender:
+    with (
+        subscribe(address, agent, arguments.keys) as poses,
+        socket.socket(type=socket.SOCK_DGRAM) as sender,
+    ):
         print(f"Sending {address} to {target[0]}:{target[1]} as VMC. Ctrl-C stops.", flush=True)
         start = time.monotonic()
         for pose in poses:

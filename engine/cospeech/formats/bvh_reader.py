@@ -45,7 +45,7 @@ class Bvh:
 class _Node:
     name: str | None  # None for an end site
     parent: int
-    offset: tuple[float, float, float] = (np.nan, np.nan, np.nan)
+    offset: list[float] = field(default_factory=list)
     channels: list[str] = field(default_factory=list)
 
 
@@ -73,8 +73,7 @@ def _parse(lines: Iterator[str]) -> Bvh:
                 ends.append(node := _Node(None, open_joints[-1]))
                 open_joints.append(-1)
             case "OFFSET" if joints:
-                x, y, z = map(float, rest)
-                node.offset = (x, y, z)
+                node.offset = [float(value) for value in rest]
             case "CHANNELS" if joints:
                 node.channels = rest[1:]
                 if unknown := {name.lower() for name in node.channels} - _CHANNELS:
@@ -85,9 +84,11 @@ def _parse(lines: Iterator[str]) -> Bvh:
                 break
     if (roots := sum(joint.parent < 0 for joint in joints)) != 1:
         raise ValueError(f"it has {roots} ROOT joints, not one")
+    if open_joints != [-1]:
+        raise ValueError("its braces do not pair up")
     # The rows are counted, because edited files often state a wrong count.
-    header = next((line for line in lines if not line.strip().lower().startswith("frames")), "")
-    label, _, seconds = header.partition(":")
+    headers = (line for line in lines if not line.strip().lower().startswith("frames"))
+    label, _, seconds = next(headers, "Frame Time: 1").partition(":")  # a bare skeleton has none
     if "time" not in label.lower() or not 1e-4 <= float(seconds) <= 1:
         raise ValueError("it has no Frame Time of 0.0001 to 1 seconds")
     width = sum(len(joint.channels) for joint in joints)
@@ -96,8 +97,10 @@ def _parse(lines: Iterator[str]) -> Bvh:
         values = np.loadtxt(chain([first_row], lines), np.float32, ndmin=2)
     if values.shape[1] != width:
         raise ValueError(f"its rows have {values.shape[1]} values for {width} channels")
+    if any(len(node.offset) != 3 for node in joints + ends):
+        raise ValueError("an OFFSET is missing, or is not 3 numbers")
     if not np.isfinite(values).all() or not np.isfinite([n.offset for n in joints + ends]).all():
-        raise ValueError("a value or an OFFSET is missing or not a number")
+        raise ValueError("a value is not a number")
     skeleton = Skeleton(
         tuple(str(joint.name) for joint in joints),
         tuple(joint.parent for joint in joints),

@@ -24,13 +24,11 @@ def write_bvh(path: Path, bvh: Bvh) -> None:
     order = list(_depth_first(bvh.skeleton, 0))  # the order of joints in the file, and of columns
     starts = np.cumsum([0, *map(len, bvh.channels)])
     columns = [column for joint in order for column in range(starts[joint], starts[joint + 1])]
-    row = " ".join(["%.4f"] * len(columns)) + "\n"
     with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
         file.write("\n".join(["HIERARCHY", *_joint_lines(bvh, 0), "MOTION", ""]))
         file.write(f"Frames: {len(bvh.values)}\nFrame Time: {bvh.frame_time:.9f}\n")
         for first in range(0, len(bvh.values), 256):
-            block = bvh.values[first : first + 256, columns]
-            file.write(row * len(block) % tuple(block.ravel().tolist()))
+            file.write(_decimal_rows(bvh.values[first : first + 256, columns]))
 
 
 def bvh_skeleton(rig: Rig | None = None) -> Bvh:
@@ -95,6 +93,22 @@ def euler_degrees(rotations: np.ndarray, axes: Sequence[int]) -> np.ndarray:
     middle = 2 * np.arctan2(np.hypot(w + y, x + z), np.hypot(w - y, x - z)) - np.pi / 2
     angles = [half_sum + half_difference, middle, handedness * (half_sum - half_difference)]
     return np.degrees(np.unwrap((np.array(angles) + np.pi) % (2 * np.pi) - np.pi)).T
+
+
+def _decimal_rows(values: np.ndarray) -> str:
+    """Lines of "%.5f", built a digit at a time: formatting each number is slower than the model."""
+    rest = np.rint(np.abs(values.ravel(), dtype=np.float64) * 1e5).astype(np.uint64)
+    digits = max(6, len(str(rest.max())))
+    text = np.zeros((digits + 3, values.size), np.uint8)  # a column a number; zeros are dropped
+    text[0] = ord("-") * ((values.ravel() < 0) & (rest > 0))
+    for place in range(digits):
+        higher = rest // 10
+        digit = (rest - 10 * higher).astype(np.uint8) + ord("0")
+        text[-2 - place - (place >= 5)] = digit if place <= 5 else digit * (rest > 0)
+        rest = higher
+    text[-7], text[-1] = ord("."), ord(" ")
+    text[-1, values.shape[1] - 1 :: values.shape[1]] = ord("\n")
+    return text.T.tobytes().translate(None, b"\0").decode()
 
 
 def _axes(channels: list[str], kind: str) -> list[int]:

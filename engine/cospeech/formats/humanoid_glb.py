@@ -32,8 +32,7 @@ def animated_mannequin(motion: Motion) -> Glb:
     glb = _animated_humanoid(motion)
     primitives = []
     for name, mesh in mannequin().items():
-        joints = np.argsort(-mesh.weights, 1)[:, :4]
-        weights = np.take_along_axis(mesh.weights, joints, 1)
+        joints, weights = (np.pad(rows, [(0, 0), (0, 2)]) for rows in (mesh.joints, mesh.weights))
         attributes = {
             "POSITION": mesh.vertices,
             "NORMAL": mesh.normals,

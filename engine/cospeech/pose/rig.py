@@ -142,9 +142,9 @@ class Rig:
         knuckles = (side + "LittleProximal", side + "IndexProximal")
         if not self.bones.keys() >= set(knuckles):
             return turn
-        length = self._span(side + "Hand", side + "MiddleProximal")
-        ours = np.cross(length, quat.rotate(turn, _our_span(*knuckles)))
-        return quat.multiply(quat.between(ours, np.cross(length, self._span(*knuckles))), turn)
+        length = (side + "Hand", side + "MiddleProximal")
+        ours, its = (np.cross(span(*length), span(*knuckles)) for span in (_our_span, self._span))
+        return _aimed(turn, ours, its)
 
     def _tip(self, name: str, end_sites: Mapping[int, np.ndarray]) -> np.ndarray:
         bone, parents = self.bones[name], self.skeleton.parents
@@ -200,5 +200,5 @@ def _our_span(start: str, end: str) -> np.ndarray:
 def _aimed(turn: np.ndarray, bone: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Swing `turn` the shortest way that points `bone` along `target`, if that has a length."""
     pointing = quat.rotate(turn, bone)
-    target = np.where(np.linalg.norm(target, axis=-1, keepdims=True) > 1e-6, target, pointing)
+    target = np.where(np.linalg.norm(target, axis=-1, keepdims=True) > 1e-9, target, pointing)
     return quat.multiply(quat.between(pointing, target), turn)

@@ -1,9 +1,11 @@
 """The browser viewer: a subscriber that shows the pose stream on the mannequin."""
 
 import io
+import logging
 import socket
 import threading
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Self
 
 import viser
@@ -25,7 +27,9 @@ class Viewer:
     `server` is the viser server. Its scene has a robot's axes: +X forward, +Y left and +Z up.
     """
 
-    def __init__(self, address: str, port: int = 8080, agent: str = DEFAULT_AGENT) -> None:
+    def __init__(
+        self, address: str, port: int = 8080, agent: str = DEFAULT_AGENT, keys: Path | None = None
+    ) -> None:
         try:
             socket.create_server((HOST, port)).close()  # viser would quietly take another port
         except (OSError, OverflowError) as error:
@@ -33,7 +37,9 @@ class Viewer:
                 f"the viewer's port {port} is in use or not allowed; "
                 "close the program that holds it, or choose another port"
             ) from error
-        self._subscriber = subscribe(address, agent)
+        self._subscriber = subscribe(address, agent, keys)
+        # Browsers open spare connections, and each unused one would print a traceback.
+        logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
         with redirect_stdout(io.StringIO()):  # viser prints a banner even when not verbose
             self.server = viser.ViserServer(HOST, port, label="cospeech", verbose=False)
         self.url = f"http://{HOST}:{self.server.get_port()}"
@@ -49,7 +55,8 @@ class Viewer:
         self._status = gui.add_text("Stream", _WAITING, disabled=True)
         camera.position, camera.look_at, camera.fov = (3.6, -0.6, 1.45), (0, 0, 0.98), 0.62
         scene.add_grid("/floor", 6, 6, section_color=(200, 200, 200), fade_distance=9)
-        scene.add_light_directional("/key", intensity=1.2, position=(3, -2, 3))
+        scene.configure_environment_map(environment_intensity=0.35)
+        scene.add_light_directional("/key", intensity=1.3, position=(3, -2, 3))
         scene.add_frame("/mannequin", show_axes=False, wxyz=(0.5, 0.5, 0.5, 0.5))
         self._parts = {
             name: scene.add_mesh_simple(
@@ -73,7 +80,7 @@ class Viewer:
                 if pose and self.server.get_clients():
                     self._show(pose)
                 elif misses == 10:
-                    self._status.value = _WAITING
+                    self._set_status(_WAITING)
 
     def _show(self, pose: Pose) -> None:
         transforms = skinning_transforms(Motion(pose.rotations[None], pose.root[None]))[0]
@@ -81,8 +88,11 @@ class Viewer:
         with self.server.atomic():
             for name, mesh in mannequin().items():
                 self._parts[name].vertices = mesh.posed(transforms)[0]
-        if self._status.value != "Live":
-            self._status.value = "Live"
+        self._set_status("Live")
+
+    def _set_status(self, text: str) -> None:
+        if self._status.value != text:
+            self._status.value = text  # type: ignore[misc]  # mypy misses viser's setter
 
     def close(self) -> None:
         self._closing.set()

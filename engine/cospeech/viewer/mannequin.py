@@ -13,7 +13,7 @@ from cospeech.pose.motion import Motion
 from cospeech.pose.rig import T_POSE
 
 COLOURS = {
-    "skin": (240, 214, 186),
+    "skin": (236, 196, 160),
     "shirt": (52, 140, 178),
     "trousers": (78, 88, 112),
     "dark": (58, 48, 48),
@@ -27,21 +27,26 @@ class Mesh:
 
     vertices: np.ndarray  # (vertices, 3) metres
     normals: np.ndarray  # (vertices, 3)
-    weights: np.ndarray  # (vertices, joints); each row sums to 1
+    joints: np.ndarray  # (vertices, 2) that move each vertex
+    weights: np.ndarray  # (vertices, 2) of those joints; each row sums to 1
     faces: np.ndarray  # (faces, 3), anticlockwise from outside
 
     def posed(self, transforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Vertices and normals under one frame of `skinning_transforms`."""
-        blended = (self.weights @ transforms.reshape(-1, 12)).reshape(-1, 4, 3)
+        blended = np.einsum("vj,vjik->vik", self.weights, transforms.take(self.joints, 0))
         vertices = np.einsum("vi,vik->vk", self.vertices, blended[:, :3]) + blended[:, 3]
         return vertices, np.einsum("vi,vik->vk", self.normals, blended[:, :3])
 
 
 def skinning_transforms(motion: Motion) -> np.ndarray:
     """(frames, joints, 4, 3): each takes a row `x y z 1` from the T pose to the frame's pose."""
-    turns = quat.rotate(motion.world_rotations()[:, :, None], np.eye(3))
-    shifts = motion.positions() - np.einsum("ji,fjik->fjk", T_POSE, turns)
-    return np.concatenate([turns, shifts[:, :, None]], 2, dtype=np.float32)
+    transforms = np.tile(np.eye(4, dtype=np.float32), (len(motion), len(JOINT), 1, 1))
+    turns = transforms[..., :3, :3] = quat.rotate(motion.rotations[:, :, None], np.eye(3))
+    transforms[..., 3, :3] = T_POSE - np.einsum("ji,fjik->fjk", T_POSE, turns)  # about each joint
+    transforms[:, 0, 3, :3] += motion.root - T_POSE[0]
+    for joint, parent in enumerate(HUMANOID.parents[1:], 1):
+        transforms[:, joint] @= transforms[:, parent]
+    return transforms[..., :3]
 
 
 @cache
@@ -56,6 +61,7 @@ def joined(meshes: list[Mesh]) -> Mesh:
     return Mesh(
         np.concatenate([mesh.vertices for mesh in meshes], dtype=np.float32),
         np.concatenate([mesh.normals for mesh in meshes], dtype=np.float32),
+        np.concatenate([mesh.joints for mesh in meshes]),
         np.concatenate([mesh.weights for mesh in meshes], dtype=np.float32),
         np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]),
     )
@@ -64,12 +70,13 @@ def joined(meshes: list[Mesh]) -> Mesh:
 def _trunk() -> list[tuple[str, Mesh]]:
     torso = _shape("hips", (0, 110, 2), (0, 500, -12), [164, 150, 154, 172, 188, 196], 0.61, 0.7)
     spine = [JOINT[name] for name in ("hips", "spine", "chest", "upperChest")]
-    torso.weights[:, spine] = np.transpose(
-        [np.interp(torso.vertices[:, 1], T_POSE[spine, 1] + 0.05, row) for row in np.eye(4)]
-    )
+    place = np.interp(torso.vertices[:, 1], T_POSE[spine, 1] + 0.05, range(4))
+    below = np.minimum(place.astype(int), 2)
+    torso.joints[:] = np.take(spine, below[:, None] + (0, 1))
+    torso.weights[:] = np.c_[1 - (place - below), place - below]
     return [
         ("shirt", torso),
-        ("trousers", _shape("hips", (0, 5, -2), (0, 100, 0), [174, 154], 0.58, 0.5)),
+        ("trousers", _shape("hips", (0, 5, -2), (0, 100, 0), [172, 154], 0.56, 0.5)),
         ("skin", _shape("neck", (0, -35, -5), (0, 70, 10), [54, 48])),
         ("skin", _shape("head", (0, 22, 28), (0, 105, 12), [62, 78, 82], 1.12)),
         ("dark", _shape("head", (0, 88, -10), (0, 126, 10), [78, 88], 1.06, 0.98)),  # hair
@@ -94,8 +101,8 @@ def _limbs(side: str) -> list[tuple[str, Mesh]]:
         ("shirt", shape("UpperArm", origin, to("LowerArm"), [56, 54, 48, 42])),
         ("skin", shape("LowerArm", origin, to("Hand"), [38, 41, 33, 25], 1.05)),
         ("skin", shape("Hand", (14, -2, -3), (82, -3, -8), [17, 17, 14], 2.9, 1.2)),
-        ("trousers", shape("UpperLeg", origin, to("LowerLeg"), [84, 81, 69, 58])),
-        ("trousers", shape("LowerLeg", origin, to("Foot"), [56, 58, 48, 40])),
+        ("trousers", shape("UpperLeg", (-4, -15, 0), to("LowerLeg"), [86, 82, 70, 58])),
+        ("trousers", shape("LowerLeg", origin, to("Foot"), [54, 56, 47, 39])),
         ("dark", shape("Foot", (-3, -54, -12), (34, -74, 134), [47, 43, 28], 1.2)),
         ("dark", shape("Toes", (0, 25, 0), (8, 20, 35), [28, 23], 1.3)),
     ]
@@ -154,6 +161,5 @@ def _shape(
     normals = np.zeros_like(vertices)
     np.add.at(normals, faces, np.cross(b - a, c - a)[:, None])
     normals[grid[0]], normals[grid[-1]] = -axis, axis
-    weights = np.zeros((len(vertices), len(JOINT)))
-    weights[:, JOINT[joint]] = 1
-    return Mesh(vertices, quat.normalised(normals), weights, faces)
+    joints, weights = (np.tile(row, (len(vertices), 1)) for row in ((JOINT[joint], 0), (1.0, 0.0)))
+    return Mesh(vertices, quat.normalised(normals), joints, weights, faces)

@@ -41,6 +41,7 @@ def render_frames(
     centre = np.array([motion.root[:, 0].mean(), centre_height, motion.root[:, 2].mean()])
     view = quat.multiply(*quat.from_rotvec(np.diag([_PITCH, np.radians(yaw_degrees), 0])[:2]))
     to_view = quat.rotate(view, np.eye(3)).astype(np.float32)  # acts on rows
+    lights = to_view @ np.c_[_KEY_LIGHT, (0, 0, 1)]  # they turn with the camera
 
     def project(points: np.ndarray) -> np.ndarray:
         x, y, z = ((points - centre) @ to_view).T
@@ -57,8 +58,8 @@ def render_frames(
         part = motion[first : first + 64]
         for transforms, root in zip(skinning_transforms(part), part.root, strict=True):
             points, normals = mesh.posed(transforms)
-            normals = normals @ to_view
-            light = 0.2 + 0.55 * (normals @ _KEY_LIGHT).clip(0) + 0.27 * normals[:, 2].clip(0)
+            key, fill = (normals @ lights).clip(0).T
+            light = 0.2 + 0.55 * key + 0.27 * fill
             shades = first_shade + 1 + light.clip(0, 1) * (_SHADES - 2)
             floor = project(shadow + root * (1, 0, 1)) * (1, 1, 0.1)  # behind everything
             corners = np.c_[

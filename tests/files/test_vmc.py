@@ -1,0 +1,113 @@
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+import pytest
+import zmq
+from pythonosc.osc_packet import OscPacket
+from scipy.spatial.transform import Rotation
+from zmq.auth import create_certificates, load_certificate
+
+from cospeech.cli import main
+from cospeech.formats.avatar import read_avatar
+from cospeech.formats.vmc import VmcEncoder
+from cospeech.pose.humanoid import HUMANOID
+from cospeech_client import Pose, wire
+from files import rigs
+
+MOTION = rigs.wild_motion(1)
+POSE = Pose(0, 0.0, MOTION.root[0], MOTION.rotations[0])
+
+
+def decoded(datagrams):
+    assert max(map(len, datagrams)) <= 1472
+    return [timed.message for datagram in datagrams for timed in OscPacket(datagram).messages]
+
+
+def received_positions(messages, figure, own_offsets=False):
+    """Pose the avatar as Unity would, then mirror the result back into the engine's axes."""
+    bones = {m.params[0]: m.params[1:] for m in messages if m.address == "/VMC/Ext/Bone/Pos"}
+    assert bones.keys() == set(map(rigs.unity, figure.joints))
+    matrices = []
+    for at, joint in enumerate(figure.joints):
+        offset = (figure.points[at] - figure.points[figure.parents[at]]) * (-1, 1, 1)
+        values = bones[rigs.unity(joint)]
+        matrices.append(rigs.matrix(offset if own_offsets and at else values[:3], values[3:]))
+    found = rigs.positions(figure.joints, figure.parents, matrices)
+    return {joint: point * (-1, 1, 1) for joint, point in found.items()}
+
+
+@pytest.mark.parametrize("own_offsets", [False, True])
+def test_a_plain_vrm_avatar_points_its_limbs_as_ours(own_offsets):
+    messages = decoded(VmcEncoder().encode(POSE, 1.5))
+    found = received_positions(messages, rigs.vrm_t_pose(), own_offsets)
+    assert rigs.worst_degrees(found, MOTION) < 0.1
+    assert found["hips"] == pytest.approx(POSE.root, abs=0.005)
+    assert [(m.address, m.params) for m in messages[:3]] == [
+        ("/VMC/Ext/OK", [1]),
+        ("/VMC/Ext/T", [1.5]),
+        ("/VMC/Ext/Root/Pos", ["root", 0, 0, 0, 0, 0, 0, 1]),
+    ]
+    assert all(b",sfffffff" in message.dgram for message in messages[2:])
+
+
+@pytest.mark.parametrize("a_pose", [False, True])
+@pytest.mark.parametrize("version", [0, 1])
+def test_a_users_avatar_keeps_its_own_offsets_and_axes(tmp_path, version, a_pose):
+    facing = Rotation.from_euler("y", 0 if version else 180, degrees=True)
+    figure = rigs.character(a_pose, "twist|upperChest", facing)
+    path = tmp_path / "avatar.vrm"
+    path.write_bytes(rigs.glb_bytes(figure, rigs.opaque, version, turned=bool(version)))
+    found = received_positions(decoded(VmcEncoder(read_avatar(path)).encode(POSE, 0)), figure)
+    assert rigs.worst_degrees(found, MOTION) < 0.1
+    hand = figure.joints.index("leftHand")
+    forearm = np.linalg.norm(figure.points[hand] - figure.points[figure.parents[hand]])
+    assert np.linalg.norm(found["leftHand"] - found["leftLowerArm"]) == pytest.approx(forearm, 1e-4)
+
+
+@pytest.mark.parametrize("encrypted", [False, True])
+def test_the_command_relays_a_stream_over_udp(tmp_path, encrypted):
+    with (
+        zmq.Context.instance().socket(zmq.PUB) as engine,
+        socket.socket(type=socket.SOCK_DGRAM) as app,
+    ):
+        if encrypted:
+            create_certificates(tmp_path, "own")
+            engine.curve_secretkey = load_certificate(create_certificates(tmp_path, "engine")[1])[1]
+            engine.curve_server = True
+        address = f"tcp://127.0.0.1:{engine.bind_to_random_port('tcp://127.0.0.1')}"
+        app.bind(("127.0.0.1", 0))
+        app.settimeout(0.1)
+        options = ["--address", address, "--agent", "ann", "--port", str(app.getsockname()[1])]
+        options += ["--keys", str(tmp_path)] if encrypted else []
+        process = subprocess.Popen([sys.executable, "-m", "cospeech", "vmc", *options])
+        datagrams, deadline = [], time.monotonic() + 60
+        try:
+            while len(datagrams) < 4 and time.monotonic() < deadline:
+                engine.send_multipart(wire.encode_skeleton("ann", HUMANOID))
+                engine.send_multipart(wire.encode_pose("ann", POSE))
+                with suppress(TimeoutError):
+                    datagrams.append(app.recv(65536))
+        finally:
+            process.terminate()
+            process.wait()
+    found = received_positions(decoded(datagrams), rigs.vrm_t_pose())
+    assert rigs.worst_degrees(found, MOTION) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--address", "5556"], "write it like tcp://"),
+        (["--keys", "absent"], "cannot read the keys in absent"),
+        (["--port", "70000"], "1 to 65535"),
+        (["--vrm", "absent.vrm"], "cannot read absent.vrm"),
+    ],
+)
+def test_a_mistake_is_one_line(capsys, options, cause):
+    assert main(["vmc", "--address", "inproc://unused", *options]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
