@@ -12,7 +12,7 @@ from cospeech.audio.files import read_audio
 from cospeech.commands.demo import SAMPLE
 from cospeech.errors import UserError, needs_extra
 from cospeech.speech.paper.encoder import STRIDE, WINDOW_SAMPLES, SpeechEncoder
-from cospeech_exporter.graphs import _export, _serialised
+from cospeech_exporter.graphs import _export, _without_notes
 from cospeech_exporter.int8 import quantised
 
 # Of the error's norm over the states' norm, on speech.
@@ -52,7 +52,8 @@ def encoder_graph(model: nn.Module, int8: bool = True) -> tuple[bytes, dict]:
     example = torch.from_numpy(speech)[None]
     with torch.no_grad():
         expected = model(example)[0][0].numpy()
-    exact = _serialised(_export(model, [example], ["audio"], [None], True))
+    logging.getLogger("onnxscript").setLevel(logging.ERROR)
+    exact = _without_notes(_export(model, [example], ["audio"], [None], True)).SerializeToString()
 
     for precision in ["int8", "float32"] if int8 else ["float32"]:
         graph = quantised(exact) if precision == "int8" else exact
