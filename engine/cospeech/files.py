@@ -1,5 +1,6 @@
-"""Write files whole or not at all."""
+"""Write files whole or not at all, and check that they still are."""
 
+import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -17,3 +18,18 @@ def written_whole(path: Path) -> Iterator[Path]:
         (scratch / path.name).replace(path)
     finally:
         shutil.rmtree(scratch)
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def link_tree(source: Path, target: Path) -> None:
+    """Copy a folder of files that never change, with hard links where they share a disk."""
+    target.mkdir(parents=True)
+    for path in source.iterdir():
+        try:
+            (target / path.name).hardlink_to(path)
+        except OSError:
+            shutil.copy2(path, target)

@@ -1,83 +1,139 @@
 """Write a bundle from a checkpoint, and check its graphs against PyTorch."""
 
+import copy
 import json
+import logging
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import safetensors.torch
 import torch
+from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from cospeech.errors import UserError
-from cospeech.files import written_whole
+from cospeech.files import file_checksum, link_tree, written_whole
 from cospeech.model import bundle
-from cospeech.model.inputs import SEED_TOKENS
-from cospeech.model.runtime import Model
-from cospeech.pose.humanoid import HUMANOID
-from cospeech.speech.features import FEATURES
-from cospeech_exporter.graphs import student_graph, teacher_graph
+from cospeech.pose.encoding import SEED_FRAMES
+from cospeech.speech.hearing import WINDOW_FRAMES
+from cospeech_exporter.graphs import TeacherStep, student_graph, teacher_graph
+from cospeech_exporter.int8 import quantise
+from cospeech_training.model.clip_model import ClipModel
 from cospeech_training.train.checkpoint import Checkpoint
 
-TOLERANCE = 1e-3  # of normalised motion, after all of a sampler's steps
+# The most that a graph's output may differ from PyTorch's, as a share of its RMS.
+TOLERANCES = {
+    bundle.TEACHER_GRAPH: 1e-4,
+    bundle.STUDENT_GRAPH: 1e-4,
+    bundle.STUDENT_FP16: 0.01,
+    bundle.STUDENT_INT8: 0.05,
+}
+_OPTIONAL = (bundle.STUDENT_FP16, bundle.STUDENT_INT8)
+
+log = logging.getLogger("cospeech")
 
 
-def export_bundle(checkpoint: Checkpoint, out: Path) -> float:
-    """Returns the largest difference between ONNX Runtime and PyTorch."""
-    if "student" not in checkpoint.tensors:
-        raise UserError("this run has no student; run `cospeech distill` on it first")
-    if out.exists() and any(out.iterdir()):
-        raise UserError(f"{out} is not empty; choose a new folder")
-    example = list(map(torch.from_numpy, _random_inputs(checkpoint, batch=2, tokens=7)))
-    student, teacher = checkpoint.model("student"), checkpoint.model("teacher")
-    files = checkpoint.files | {
-        bundle.STUDENT_GRAPH: student_graph(student, checkpoint.sampler_steps, example),
-        bundle.TEACHER_GRAPH: teacher_graph(teacher, example),
-        bundle.TEACHER_WEIGHTS: safetensors.torch.save(teacher.state_dict()),
-    }
-    manifest = {
-        "format": bundle.FORMAT_VERSION,
-        **asdict(checkpoint.description),
-        "skeleton": HUMANOID.joints,
-        "features": FEATURES,
-        "sizes": asdict(checkpoint.sizes),
-        "widths": checkpoint.widths,
-        "sampler_steps": checkpoint.sampler_steps,
-        "checksums": {name: bundle.checksum(content) for name, content in files.items()},
-    }
-    with written_whole(out) as scratch:
-        scratch.mkdir()
-        for name, content in files.items():
-            (scratch / name).write_bytes(content)
-        (scratch / bundle.MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
-        difference = largest_difference(checkpoint, scratch)
-        if not difference < TOLERANCE:
-            raise UserError(f"ONNX differs from PyTorch by {difference:.2g}; upgrade onnxruntime")
+def check_new_folder(out: Path) -> None:
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise UserError(f"{out} is not an empty folder; choose a new one")
+
+
+def export_bundle(checkpoint: Checkpoint, out: Path) -> dict[str, float]:
+    """Returns each graph's error. A graph of lower precision that harms the motion is left out."""
+    check_new_folder(out)
+    if checkpoint.hearing and not Path(checkpoint.hearing).is_dir():
+        raise UserError(f"this run's speech encoder was in {checkpoint.hearing}; put it back there")
+    with written_whole(out) as folder:
+        folder.mkdir()
+        for name, content in (checkpoint.files | _graphs(checkpoint)).items():
+            (folder / name).write_bytes(content)
+        errors = {n: _error(checkpoint, folder / n) for n in TOLERANCES if (folder / n).exists()}
+        for name in [name for name, error in errors.items() if not error < TOLERANCES[name]]:
+            if name not in _OPTIONAL:
+                raise UserError(
+                    f"{name} differs from PyTorch by {errors[name]:.2g}; upgrade onnxruntime"
+                )
+            log.info("%s differs by %.2g, so it is left out.", name, errors.pop(name))
+            (folder / name).unlink()
+        manifest = _manifest(checkpoint, folder) | {"errors": errors}
+        (folder / bundle.MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
+        if checkpoint.hearing:
+            link_tree(Path(checkpoint.hearing), folder / bundle.HEARING)
         if out.exists():
             out.rmdir()
-    return difference
+    return errors
 
 
-def largest_difference(checkpoint: Checkpoint, folder: Path) -> float:
-    """Between a bundle's samplers and the checkpoint's, on shapes that export did not trace."""
-    differences = []
-    for role, runtime in (("student", Model(folder)), ("teacher", Model(folder, "ddim", 3))):
-        for batch, tokens in ((1, 3), (3, 40)):
-            noise, *conditions = _random_inputs(checkpoint, batch, tokens)
-            generators = [np.random.default_rng(row) for row in range(batch)]
-            actual = runtime.sample(*conditions, generators)  # type: ignore[call-arg, arg-type]
-            with torch.no_grad():
-                inputs = map(torch.from_numpy, (noise, *conditions))
-                expected = checkpoint.model(role).sample(*inputs, steps=runtime.steps)
-            differences.append(np.abs(actual - expected.numpy()).max())
-    return float(np.max(differences))
+def _graphs(checkpoint: Checkpoint) -> dict[str, bytes]:
+    teacher = checkpoint.model("teacher")
+    example = list(_random_inputs(checkpoint, teacher, batch=2).values())
+    weights = safetensors.torch.save(teacher.state_dict())
+    graphs = {bundle.TEACHER_GRAPH: teacher_graph(teacher, example, weights)}
+    if "student" in checkpoint.tensors:
+        student = student_graph(checkpoint.model("student"), checkpoint.sampler_steps, example)
+        graphs[bundle.STUDENT_GRAPH] = student
+        graphs[bundle.STUDENT_FP16] = convert_float_to_float16(
+            copy.deepcopy(student), max_finite_val=65504, keep_io_types=True
+        )
+        quantise(int8 := copy.deepcopy(student))
+        if int8.ByteSize() < student.ByteSize() / 2:  # A narrow model has little to quantise.
+            graphs[bundle.STUDENT_INT8] = int8
+    files = {name: graph.SerializeToString() for name, graph in graphs.items()}
+    return files | {bundle.TEACHER_WEIGHTS: weights}
 
 
-def _random_inputs(checkpoint: Checkpoint, batch: int, tokens: int) -> list[np.ndarray]:
-    """Noise, seed, speech and speaker. Row n's noise is the first draw from seed n."""
+def _manifest(checkpoint: Checkpoint, folder: Path) -> dict:
+    model = checkpoint.model()
+    engine_fields = bundle.Manifest(
+        checkpoint.description.speakers,
+        model.modes,
+        checkpoint.sampler_steps,
+        model.noised_seed,
+        model.guided,
+        checkpoint.widths,
+        {path.name: file_checksum(path) for path in sorted(folder.iterdir())},
+    )
+    return {
+        "format": bundle.FORMAT_VERSION,
+        **asdict(checkpoint.description),
+        "skeleton": bundle.parse_codec(checkpoint.files[bundle.POSES]).skeleton.joints,
+        "features": "paper" if checkpoint.hearing else "causal",
+        "sizes": asdict(checkpoint.sizes),
+        **asdict(engine_fields),
+    }
+
+
+@torch.no_grad()
+def _error(checkpoint: Checkpoint, graph: Path) -> float:
+    """The worst over batch sizes and lengths that export did not trace."""
+    is_teacher = graph.name == bundle.TEACHER_GRAPH
+    model = checkpoint.model("teacher" if is_teacher else "student")
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3  # On a CPU, float16 brings warnings of no consequence.
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    errors = []
+    for batch, frames in ((1, WINDOW_FRAMES), (3, 9))[: len(model.modes)]:
+        inputs = _random_inputs(checkpoint, model, batch, frames)
+        if is_teacher:
+            inputs |= {"noisy": inputs.pop("noise"), "step": torch.full((batch,), 500)}
+            expected = TeacherStep(model)(**inputs).numpy()
+        else:
+            expected = model.sample(**inputs, steps=checkpoint.sampler_steps).numpy()
+        [actual] = session.run(None, {name: tensor.numpy() for name, tensor in inputs.items()})
+        errors.append(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
+    return float(np.max(errors))
+
+
+def _random_inputs(
+    checkpoint: Checkpoint, model: ClipModel, batch: int, frames: int = WINDOW_FRAMES
+) -> dict[str, torch.Tensor]:
     motion, speech, speaker = (checkpoint.widths[key] for key in ("motion", "speech", "speaker"))
-    shapes = [(tokens, motion), (SEED_TOKENS, motion), (SEED_TOKENS + tokens, speech), (speaker,)]
-    generators = [np.random.default_rng(row) for row in range(batch)]
-    return [
-        np.stack([rng.standard_normal(shape, np.float32) * scale for rng in generators])
-        for shape, scale in zip(shapes, (1, 0.2, 0.3, 0.3), strict=True)
-    ]
+    new = frames * model.seed_tokens // SEED_FRAMES
+    generator = torch.Generator().manual_seed(batch)
+    return {
+        "noise": torch.randn(batch, model.noised_seed + new, motion, generator=generator),
+        "seed": torch.randn(batch, model.seed_tokens, motion, generator=generator) / 5,
+        "speech": torch.randn(batch, model.seed_tokens + new, speech, generator=generator) / 3,
+        "speaker": torch.eye(speaker)[torch.arange(batch) % (speaker - 1)],
+    }

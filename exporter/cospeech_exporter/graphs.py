@@ -1,21 +1,20 @@
 """The bundle's ONNX graphs."""
 
+import json
 import logging
 import warnings
 from collections.abc import Sequence
 
+import onnx
+import onnxscript.optimizer
 import torch
 from torch import Tensor, nn
 
+from cospeech.model.bundle import TEACHER_WEIGHTS
 from cospeech_training.model.clip_model import ClipModel
 
-_BATCH = torch.export.Dim.DYNAMIC
-_AXES = {
-    "noise": {0: _BATCH, 1: torch.export.Dim.DYNAMIC},
-    "seed": {0: _BATCH},
-    "speech": {0: _BATCH, 1: torch.export.Dim.DYNAMIC},
-    "speaker": {0: _BATCH},
-}
+_CONDITIONS = ["seed", "speech", "speaker"]
+_FOLD_LIMIT = 2**24  # values; large enough to fold whole weight matrices
 
 
 class _Sampler(nn.Module):
@@ -27,61 +26,85 @@ class _Sampler(nn.Module):
         return self.model.sample(noise, seed, speech, speaker, self.steps)
 
 
-class _Step(nn.Module):
+class TeacherStep(nn.Module):
+    """The clean motion, and after it on the same axis the tokens that it stands for."""
+
     def __init__(self, model: ClipModel) -> None:
         super().__init__()
-        self.denoiser = model.denoiser  # so that its weights keep their names in the graph
-        self._model = (model,)
+        self.model = model
 
     def forward(
         self, noisy: Tensor, seed: Tensor, speech: Tensor, speaker: Tensor, step: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        clean = self._model[0](noisy, step, seed, speech, speaker)
-        return clean, self._model[0].to_tokens(seed, clean)
+    ) -> Tensor:
+        clean = self.model(noisy, step, seed, speech, speaker)
+        return torch.cat([clean, self.model.to_tokens(seed, clean)], 1)
 
 
-def student_graph(model: ClipModel, steps: Sequence[int], example: Sequence[Tensor]) -> bytes:
-    """Noise and conditions in, tokens out: every step of the sampler in one graph."""
-    program = _export(_Sampler(model, steps), example, list(_AXES), list(_AXES.values()), True)
-    return _serialised(program)
+def student_graph(
+    model: ClipModel, steps: Sequence[int], example: Sequence[Tensor]
+) -> onnx.ModelProto:
+    """Noise and conditions in, tokens out: every step in one graph, with constants folded."""
+    program = _export(_Sampler(model, steps), ["noise", *_CONDITIONS], example)
+    onnxscript.optimizer.optimize(
+        program.model, input_size_limit=_FOLD_LIMIT, output_size_limit=_FOLD_LIMIT
+    )
+    return _without_notes(program)
 
 
-def teacher_graph(model: ClipModel, example: Sequence[Tensor]) -> bytes:
-    """One denoising step, with the weights as further inputs."""
-    names = ["noisy", *list(_AXES)[1:], "step"]
+def teacher_graph(model: ClipModel, example: Sequence[Tensor], weights: bytes) -> onnx.ModelProto:
+    """One step. Its weights point into `weights`, a safetensors file, so they are stored once."""
     step = torch.zeros(len(example[0]), dtype=torch.int64)
-    program = _export(_Step(model), [*example, step], names, [*_AXES.values(), {0: _BATCH}], False)
-    graph = program.model.graph
-    for name in model.state_dict():
-        weight = graph.initializers.pop(name)
+    program = _export(TeacherStep(model), ["noisy", *_CONDITIONS, "step"], [*example, step])
+    for name in model.state_dict():  # As inputs they are not folded into copies.
+        weight = program.model.graph.initializers.pop(f"model.{name}")
         weight.const_value = None
-        graph.inputs.append(weight)
+        program.model.graph.inputs.append(weight)
     program.optimize()
-    return _serialised(program)
+    proto = _without_notes(program)
+
+    data_start = 8 + int.from_bytes(weights[:8], "little")
+    header = json.loads(weights[8:data_start])
+    del proto.graph.input[-len(header) :]
+    for name, entry in header.items():
+        first, end = entry["data_offsets"]
+        place = {"location": TEACHER_WEIGHTS, "offset": data_start + first, "length": end - first}
+        proto.graph.initializer.add(
+            name=f"model.{name}",
+            data_type=onnx.TensorProto.FLOAT,
+            dims=entry["shape"],
+            data_location=onnx.TensorProto.EXTERNAL,
+            external_data=[{"key": key, "value": str(value)} for key, value in place.items()],
+        )
+    return proto
 
 
 def _export(
-    module: nn.Module, example: Sequence[Tensor], names: list[str], axes: list, optimise: bool
+    module: _Sampler | TeacherStep, names: list[str], example: Sequence[Tensor]
 ) -> torch.onnx.ONNXProgram:
+    axes = [{0: torch.export.Dim.DYNAMIC} for _ in names]
+    if "live" in module.model.modes:  # Otherwise every clip has one length.
+        axes[0][1] = axes[2][1] = torch.export.Dim.DYNAMIC
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             module.eval(),
             tuple(example),
             input_names=names,
+            output_names=["motion"],
             dynamic_shapes=axes,
             opset_version=20,
-            optimize=optimise,
+            optimize=False,
             verbose=False,
         )
     assert program is not None
     return program
 
 
-def _serialised(program: torch.onnx.ONNXProgram) -> bytes:
-    """Without the exporter's notes, which hold stack traces and local paths."""
-    model = program.model_proto
-    graph = model.graph
-    for part in [graph, *graph.node, *graph.input, *graph.output, *graph.value_info]:
+def _without_notes(program: torch.onnx.ONNXProgram) -> onnx.ModelProto:
+    """The exporter's notes hold stack traces and local paths."""
+    proto = program.model_proto
+    graph = proto.graph
+    values = [*graph.input, *graph.output, *graph.value_info, *graph.initializer]
+    for part in [graph, *graph.node, *values]:
         part.ClearField("metadata_props")
-    return model.SerializeToString()
+    return proto

@@ -23,6 +23,7 @@ class Settings:
     decay_share: float
     ema: float
     speaker_dropout: float
+    intensity_share: float
     velocity_weight: float
     seed_noise: float
     rollout_share: float

@@ -1,4 +1,4 @@
-"""The flags that `train` and `distill` share."""
+"""What the commands for training and export share."""
 
 import argparse
 from pathlib import Path
@@ -18,3 +18,22 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
 def job_fields(arguments: argparse.Namespace) -> dict:
     names = ("data", "out", "config", "steps", "seed", "precision")
     return {name: getattr(arguments, name) for name in names}
+
+
+def add_hearing_arguments(parser: argparse.ArgumentParser, required: bool) -> None:
+    add = parser.add_argument
+    add(
+        "--word-vectors", type=Path, required=required, metavar="FILE", help="fastText .vec or .bin"
+    )
+    add(
+        "--speech-encoder",
+        default="microsoft/wavlm-large",
+        metavar="NAME_OR_DIR",
+        help="default: %(default)s",
+    )
+
+
+def report_export(out: Path, errors: dict[str, float]) -> None:
+    print(f"Wrote {out}. Relative error against PyTorch:")
+    for name, error in errors.items():
+        print(f"  {name:20}{error:.1e}")

@@ -8,7 +8,7 @@ from cospeech.errors import needs_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("teacher", type=Path, help="a folder that `train` wrote")
+    parser.add_argument("teacher", type=Path, help="a bundle, or a folder that `train` wrote")
     add_job_arguments(parser)
 
 

@@ -3,18 +3,46 @@
 import argparse
 from pathlib import Path
 
-from cospeech.errors import needs_extra
+from cospeech.commands._training import add_hearing_arguments
+from cospeech.errors import UserError, needs_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, help="the data set's folder")
-    parser.add_argument("-o", "--out", type=Path, required=True)
-    parser.add_argument("--corpus-hours", type=float, help="build the starter's synthetic corpus")
-    parser.add_argument("--seed", type=int, default=0)
+    add = parser.add_argument
+    add("source", type=Path, help="GENEA 2023, BEAT, BEAT2, or a folder of audio and BVH pairs")
+    add("-o", "--out", type=Path, required=True, help="a folder; work that is there is kept")
+    add("--recipe", choices=["starter", "paper"], help="default: that of --model, or starter")
+    add(
+        "--model",
+        type=Path,
+        metavar="DIR",
+        help="a bundle to fine-tune or distil; it supplies the motion for audio that has none",
+    )
+    add("--teacher-steps", type=int, default=50, metavar="N", help="DDPM steps for such motion")
+    add_hearing_arguments(parser, required=False)
+    add("--workers", type=int, metavar="N", help="default: one for each core")
+    add("--corpus-hours", type=float, metavar="H", help="build the starter's synthetic corpus")
+    add("--seed", type=int, default=0, metavar="N", help="of that corpus")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with needs_extra("corpus"):
-        from cospeech_training.corpus.build import build_corpus
+    out = arguments.out
+    if arguments.corpus_hours:
+        with needs_extra("corpus"):
+            from cospeech_training.corpus.build import build_corpus
 
-    build_corpus(arguments.source, arguments.out, arguments.corpus_hours, arguments.seed)
+        return build_corpus(arguments.source, out, arguments.corpus_hours, arguments.seed)
+    with needs_extra("train"):
+        from cospeech.model.bundle import HEARING
+        from cospeech_training.data.prepare import prepare
+
+    if arguments.word_vectors and arguments.recipe != "paper":
+        raise UserError("--word-vectors is for the paper recipe; add --recipe paper")
+    if arguments.word_vectors and not (out / HEARING).exists():
+        with needs_extra("paper"):
+            from cospeech_exporter.hearing import write_hearing
+
+        write_hearing(out / HEARING, arguments.word_vectors, arguments.speech_encoder)
+    options = arguments.recipe, arguments.model, arguments.teacher_steps, arguments.workers
+    skipped = prepare(arguments.source, out, *options)
+    print(f"Wrote {out}." + (f" Takes skipped: {len(skipped)}." if skipped else ""))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-MAX_HORIZON = 120
+from cospeech.speech.hearing import WINDOW_FRAMES
 
 
 @dataclass(frozen=True)
@@ -12,11 +12,11 @@ class Schedule:
     look_ahead: bool = False  # hear audio beyond the hop, if it has already arrived
 
     def __post_init__(self) -> None:
-        if not 1 <= self.hop <= self.horizon <= MAX_HORIZON:
-            raise ValueError(f"a schedule needs 1 <= hop <= horizon <= {MAX_HORIZON}")
+        if not 1 <= self.hop <= self.horizon <= WINDOW_FRAMES:
+            raise ValueError(f"a schedule needs 1 <= hop <= horizon <= {WINDOW_FRAMES}")
 
 
-WINDOW = Schedule(hop=MAX_HORIZON, horizon=MAX_HORIZON)
+WINDOW = Schedule(hop=WINDOW_FRAMES, horizon=WINDOW_FRAMES)
 LIVE = Schedule(hop=1, horizon=9)
 AHEAD = Schedule(hop=3, horizon=24, look_ahead=True)  # for speech that comes faster than real time
 MODES = {"live": LIVE, "window": WINDOW}

@@ -3,42 +3,49 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from cospeech.core.schedule import WINDOW, Schedule
 from cospeech.errors import UserError
-from cospeech.model.inputs import SEED_FRAMES, SEED_TOKENS, Style, speaker_vector, speech_tokens
+from cospeech.model.inputs import Style, speaker_vector, speech_tokens
 from cospeech.model.runtime import Model
-from cospeech.pose import spline
-from cospeech.pose.encoding import unflatten
+from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.pose.motion import Motion, concatenate
-from cospeech.pose.rotations import IDENTITY
-from cospeech.pose.spline import LEAD_TOKENS, TOKEN_FRAMES
-from cospeech.speech.features import FeatureExtractor, extract_features, first_sample, whole_frames
-from cospeech.speech.words import Word, WordTrack
-
-_SILENCE = extract_features(np.zeros(first_sample(SEED_FRAMES), np.float32))
+from cospeech.pose.rotations import IDENTITY, without_sign_flips
+from cospeech.speech.features import first_sample, whole_frames
+from cospeech.speech.hearing import Hearing
+from cospeech.speech.words import Word
 
 
 class GestureStream:
-    """Push audio and words in, take poses out. `schedule` may be changed between steps."""
+    """Push audio and words in, take poses out. `schedule` may be changed between steps.
 
-    def __init__(self, model: Model, schedule: Schedule = WINDOW, seed: int = 0) -> None:
+    With `native`, poses are on the skeleton that the model was trained on, not the humanoid.
+    """
+
+    def __init__(
+        self, model: Model, schedule: Schedule = WINDOW, seed: int = 0, native: bool = False
+    ) -> None:
+        if schedule != WINDOW and "live" not in model.bundle.manifest.modes:
+            raise UserError(f"{model.bundle.folder} was not trained for live mode; choose window")
         if seed < 0:
             raise UserError(f"the seed {seed} is negative; choose 0 or more")
         self.model = model
         self.schedule = schedule
         self.frame = 0  # the next one to be given out
         self.samples = 0  # pushed so far
-        self._seed = seed
+        self._seed, self._native = seed, native
+        self._codec, self._hearing = model.bundle.codec, model.bundle.hearing
         self._finished = False
         self._audio: deque[np.ndarray] = deque()  # pushed, and not yet turned into features
-        self._extractor = FeatureExtractor()
+        self._extractor = self._hearing.extractor()
         self._heard = 0  # frames turned into features
-        self._features = _SILENCE  # from the seed's first frame up to `_heard`
-        self._words = WordTrack(model.bundle.words)
-        self._tokens = np.tile(model.bundle.seed_pose, (SEED_TOKENS, 1))
+        # From the seed's first frame up to `_heard`. A stream begins after a silence.
+        self._features = _silence(self._hearing)
+        self._words = self._hearing.word_track()
+        self._tokens = np.tile(self._codec.rest, (SEED_FRAMES // self._codec.token_frames, 1))
         self._last_rotations = IDENTITY
         self.voice = False  # whether there was speech in the last frame given out
         self.set_style(None)
@@ -89,17 +96,17 @@ class GestureStream:
 
     def _conditions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.random.Generator]:
         """The arguments of `Model.sample` for this stream's next step."""
-        schedule = self.schedule
-        token, given = divmod(self.frame, TOKEN_FRAMES)  # frames of this token already given out
+        schedule, token_frames = self.schedule, self._codec.token_frames
+        token, given = divmod(self.frame, token_frames)  # frames of this token already given out
         planned = max(schedule.horizon, given + schedule.hop)
-        planned = TOKEN_FRAMES * math.ceil(planned / TOKEN_FRAMES)
+        planned = token_frames * math.ceil(planned / token_frames)
         heard = min(planned - given if schedule.look_ahead else schedule.hop, self.pending_frames)
         self._hear_until(self.frame + heard)
         known = SEED_FRAMES + given + heard
         words = self._words.vectors(self.frame - given - SEED_FRAMES, SEED_FRAMES + planned)
-        features = np.zeros((len(words), _SILENCE.shape[1]), np.float32)
+        features = np.zeros((len(words), self._hearing.feature_count), np.float32)
         features[:known] = self._features[:known]
-        speech = speech_tokens(np.concatenate([features, words], 1), known)
+        speech = speech_tokens(np.concatenate([features, words], 1), known, token_frames)
         # Steps within one token share their noise, so newer audio is all that revises its plan.
         return self._tokens, speech, self._speaker, np.random.default_rng([self._seed, token])
 
@@ -119,18 +126,24 @@ class GestureStream:
         self._heard = frame
 
     def _give_out(self, plan: np.ndarray) -> Motion:
-        first = self.frame % TOKEN_FRAMES
+        token_frames = self._codec.token_frames
+        first = self.frame % token_frames
         end = first + min(self.schedule.hop, self.pending_frames)
         tokens = np.concatenate([self._tokens, plan])
-        codes = spline.frames_of(tokens[SEED_TOKENS - LEAD_TOKENS :])[first:end]
-        motion = unflatten(self.model.bundle.pose_space.decode(codes), self._last_rotations)
-        settled = end // TOKEN_FRAMES
-        self.voice = bool(self._features[SEED_FRAMES + end - 1, 0])
-        self._tokens = tokens[settled : settled + SEED_TOKENS]
-        self._features = self._features[settled * TOKEN_FRAMES :]
+        motion = self._codec.decode(tokens, first, end, self._native)
+        motion.rotations[:] = without_sign_flips(motion.rotations, self._last_rotations)
+        settled = end // token_frames
+        self.voice = bool(self._features[SEED_FRAMES + end - 1, self._hearing.voice_column] > 0)
+        self._tokens = tokens[settled : settled + len(self._tokens)]
+        self._features = self._features[settled * token_frames :]
         self._last_rotations = motion.rotations[-1]
         self.frame += len(motion)
         return motion
+
+
+@lru_cache(maxsize=1)
+def _silence(hearing: Hearing) -> np.ndarray:
+    return hearing.extractor().extract(np.zeros(first_sample(SEED_FRAMES), np.float32), 0)
 
 
 def step_together(streams: Sequence[GestureStream]) -> list[Motion]:

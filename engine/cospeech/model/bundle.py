@@ -1,74 +1,93 @@
 """A bundle: the folder that holds all that inference needs. Nothing in it is run as code."""
 
-import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
-import numpy as np
 import safetensors.numpy
 
 from cospeech.errors import UserError
-from cospeech.pose.encoding import PoseSpace
+from cospeech.files import file_checksum
+from cospeech.pose.encoding import Codec
+from cospeech.pose.joint_matrices import JointCodec
+from cospeech.pose.spline import SplineCodec
+from cospeech.speech.hearing import CausalHearing, Hearing
+from cospeech.speech.paper import PaperHearing
 from cospeech.speech.words import WordTable
 
 FORMAT_VERSION = 1
 STARTER = Path(__file__).parent.parent / "assets" / "starter"
 MANIFEST = "manifest.json"
-STUDENT_GRAPH = "student.onnx"
-TEACHER_GRAPH = "teacher.onnx"  # takes its weights as inputs, so that they are stored once
-TEACHER_WEIGHTS = "teacher.safetensors"
 POSES = "poses.safetensors"
-WORDS = "words.json"
-FILES = (STUDENT_GRAPH, TEACHER_GRAPH, TEACHER_WEIGHTS, POSES, WORDS)
+TEACHER_GRAPH = "teacher.onnx"  # one step; it reads its weights from the file below
+TEACHER_WEIGHTS = "teacher.safetensors"
+STUDENT_GRAPH = "student.onnx"  # every step; absent until the model is distilled
+STUDENT_INT8 = "student.int8.onnx"  # present where it is faster and leaves the motion unharmed
+STUDENT_FP16 = "student.fp16.onnx"  # for TensorRT
+WORDS = "words.json"  # either this, or
+HEARING = "hearing"  # a folder with a speech encoder and word vectors
 _CURE = "copy or export the bundle again"
 
 
-def checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+@dataclass(frozen=True)
+class Manifest:
+    """The fields that the engine reads."""
 
-
-@dataclass(frozen=True, eq=False)
-class Bundle:
-    folder: Path
-    speakers: tuple[str, ...]
-    sampler_steps: tuple[int, ...]
-    pose_space: PoseSpace
-    seed_pose: np.ndarray  # (components,) standing at rest
-    words: WordTable
+    speakers: list[str]
+    modes: list[str]
+    sampler_steps: list[int]  # the student's
+    noised_seed: int  # seed tokens that diffusion works on too
+    guided: bool  # whether intensity is guidance away from "no speaker"
+    widths: dict[str, int]  # of a token's motion and speech, and of the speaker vector
     checksums: dict[str, str]
 
-    def read(self, name: str) -> bytes:
-        return _read(self.folder, name, self.checksums)
+
+class Bundle:
+    def __init__(self, folder: Path | str | None = None, threads: int = 1) -> None:
+        """By default, the starter that ships with the package."""
+        self.folder = folder = Path(folder or STARTER)
+        self.manifest = _read_manifest(folder)
+        self.speakers = tuple(self.manifest.speakers)
+        self.codec = parse_codec(self.checked(POSES).read_bytes())
+        if not (folder / HEARING).is_dir():
+            self.checked(WORDS)
+        self.hearing = open_hearing(folder, threads)
+
+    def has(self, name: str) -> bool:
+        return name in self.manifest.checksums
+
+    def checked(self, name: str) -> Path:
+        """The path of one of its files, once that is known to be whole."""
+        path = self.folder / name
+        if not self.has(name) or not path.is_file():
+            raise UserError(f"{path} is missing; {_CURE}")
+        if file_checksum(path) != self.manifest.checksums[name]:
+            raise UserError(f"{path} is damaged (its checksum differs); {_CURE}")
+        return path
 
 
-def load_bundle(folder: Path | None = None) -> Bundle:
-    """Open a bundle, by default the starter that ships with the package."""
-    folder = folder or STARTER
+def parse_codec(content: bytes) -> Codec:
+    arrays = safetensors.numpy.load(content)
+    return JointCodec(**arrays) if "std" in arrays else SplineCodec(**arrays)
+
+
+def open_hearing(folder: Path, threads: int = 1) -> Hearing:
+    """Of a bundle, or of prepared data."""
+    if (folder / HEARING).is_dir():
+        return PaperHearing(folder / HEARING, threads)
+    return CausalHearing(WordTable(**json.loads((folder / WORDS).read_bytes())))
+
+
+def _read_manifest(folder: Path) -> Manifest:
     if not (folder / MANIFEST).is_file():
         raise UserError(f"{folder} has no {MANIFEST}; give a folder that `cospeech export` wrote")
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT_VERSION:
+        stated = json.loads((folder / MANIFEST).read_bytes())
+        if stated["format"] != FORMAT_VERSION:
             raise UserError(
-                f"{folder} has bundle format {manifest['format']}, and this release reads "
+                f"{folder} has bundle format {stated['format']}, and this release reads "
                 f"{FORMAT_VERSION}; upgrade cospeech"
             )
-        checksums = {name: manifest["checksums"][name] for name in FILES}
-        speakers, steps = tuple(manifest["speakers"]), tuple(manifest["sampler_steps"])
+        return Manifest(**{field.name: stated[field.name] for field in fields(Manifest)})
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder / MANIFEST} is damaged ({error!r}); {_CURE}") from error
-    poses = safetensors.numpy.load(_read(folder, POSES, checksums))
-    seed_pose = poses.pop("seed_pose")
-    words = WordTable.parse(_read(folder, WORDS, checksums))
-    return Bundle(folder, speakers, steps, PoseSpace(**poses), seed_pose, words, checksums)
-
-
-def _read(folder: Path, name: str, checksums: dict[str, str]) -> bytes:
-    path = folder / name
-    if not path.is_file():
-        raise UserError(f"{path} is missing; {_CURE}")
-    content = path.read_bytes()
-    if checksum(content) != checksums[name]:
-        raise UserError(f"{path} is damaged (its checksum differs); {_CURE}")
-    return content

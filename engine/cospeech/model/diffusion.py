@@ -56,3 +56,15 @@ def ddpm(denoise: Denoise, noisy: Array, steps: Sequence[int], draw: Callable[[]
         noisy_share, clean_share = step_weights(step, next_step, variance)
         noisy = noisy_share * noisy + clean_share * denoise(noisy, step) + variance**0.5 * draw()
     return noisy
+
+
+def guided(predict: Callable[[Array], Array], speaker: Array) -> Array:
+    """Classifier-free guidance (Ho and Salimans 2022), with the speaker's intensity as its scale.
+
+    0 gives no speaker's style, 1 the speaker's, and more exaggerates it.
+    """
+    extra = speaker[:, -1:, None]
+    plain = speaker * 1
+    plain[:, -1] = 0
+    styled = predict(plain)
+    return styled + extra * (styled - predict(speaker * 0)) if extra.any() else styled

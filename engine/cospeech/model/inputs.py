@@ -6,23 +6,20 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cospeech.errors import UserError
-from cospeech.pose.spline import TOKEN_FRAMES
 
-SEED_FRAMES = 30
-SEED_TOKENS = SEED_FRAMES // TOKEN_FRAMES
 INTENSITY_RANGE = (0.0, 2.0)
 
 Style = str | Mapping[str, float] | None  # a name, "a=0.7,b=0.3", weights by name, or the default
 
 
-def speech_tokens(rows: np.ndarray, heard: int | np.ndarray) -> np.ndarray:
-    """(..., frames, values) -> (..., tokens, TOKEN_FRAMES * (values + 1)).
+def speech_tokens(rows: np.ndarray, heard: int | np.ndarray, token_frames: int) -> np.ndarray:
+    """(..., frames, values) -> (..., tokens, token_frames * (values + 1)).
 
     Frames from `heard` on have not arrived: they are zeroed, and a last value of 1 marks the rest.
     """
     known = (np.arange(rows.shape[-2]) < np.asarray(heard)[..., None])[..., None]
     flagged = np.concatenate([rows * known, known], -1, dtype=np.float32)
-    return flagged.reshape(*rows.shape[:-2], rows.shape[-2] // TOKEN_FRAMES, -1)
+    return flagged.reshape(*rows.shape[:-2], rows.shape[-2] // token_frames, -1)
 
 
 def speaker_vector(speakers: Sequence[str], style: Style, intensity: float = 1.0) -> np.ndarray:

@@ -1,56 +1,37 @@
-"""Sample motion from a bundle on ONNX Runtime."""
+"""Sample motion from a bundle."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-import safetensors.numpy
 
 from cospeech.errors import UserError
-from cospeech.model import bundle as files
 from cospeech.model import diffusion
-from cospeech.model.inputs import SEED_TOKENS
+from cospeech.model.backends import open_backend
+from cospeech.model.bundle import Bundle
 
 DEFAULT_STEPS = {"ddim": 50, "ddpm": diffusion.STEPS}
+_UNDISTILLED_STEPS = 20  # few enough for a model of the paper's size to keep up on two cores
+
+log = logging.getLogger(__name__)
 
 
 class Model:
     """A loaded bundle with one of its samplers. Any number of streams can share it."""
 
-    backend = "onnxruntime-cpu"
-
     def __init__(
         self,
         folder: Path | str | None = None,
-        sampler: str = "distilled",
+        sampler: str | None = None,
         steps: int | None = None,
         threads: int = 1,
+        backend: str = "auto",
     ) -> None:
-        self.bundle = files.load_bundle(Path(folder) if folder else None)
-        self.sampler = sampler
-        if sampler == "distilled":
-            self.steps = list(self.bundle.sampler_steps)
-            if steps not in (None, len(self.steps)):
-                raise UserError(
-                    f"this model was distilled for {len(self.steps)} steps; "
-                    f"for {steps}, choose the ddim or ddpm sampler"
-                )
-        elif sampler not in DEFAULT_STEPS:
-            raise UserError(f"there is no sampler {sampler!r}; choose distilled, ddim or ddpm")
-        elif steps is not None and not 1 <= steps <= diffusion.STEPS:
-            raise UserError(f"cannot sample in {steps} steps; choose 1 to {diffusion.STEPS}")
-        else:
-            self.steps = diffusion.spaced_steps(steps or DEFAULT_STEPS[sampler])
-            self._weights = safetensors.numpy.load(self.bundle.read(files.TEACHER_WEIGHTS))
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Spinning would burn a core between a live stream's hops.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        graph = files.STUDENT_GRAPH if sampler == "distilled" else files.TEACHER_GRAPH
-        self._session = onnxruntime.InferenceSession(
-            self.bundle.read(graph), options, providers=["CPUExecutionProvider"]
-        )
+        self.bundle = Bundle(folder, threads)
+        self.sampler, self.steps = _choose_sampler(self.bundle, sampler, steps)
+        self._backend = open_backend(backend, self.bundle, self.sampler == "distilled", threads)
+        self.backend = self._backend.name
 
     def sample(
         self,
@@ -59,31 +40,60 @@ class Model:
         speaker: np.ndarray,
         generators: Sequence[np.random.Generator],
     ) -> np.ndarray:
-        """The tokens that follow `seed`: (batch, new tokens, components).
+        """The tokens that follow `seed`: (batch, new tokens, values).
 
-        seed: (batch, SEED_TOKENS, components). speech: (batch, SEED_TOKENS + new tokens, values).
+        seed: (batch, seed tokens, values). speech: (batch, seed and new tokens, values).
         speaker: (batch, speakers + 1). Each row draws its noise from its own generator.
         """
-        shape = (speech.shape[1] - SEED_TOKENS, seed.shape[2])
-        inputs = {"seed": seed, "speech": speech, "speaker": speaker}
+        manifest, run = self.bundle.manifest, self._backend.run
+        noised = manifest.noised_seed + speech.shape[1] - seed.shape[1]
+        conditions = {"seed": seed, "speech": speech}
 
         def draw() -> np.ndarray:
+            shape = (noised, seed.shape[2])
             return np.stack([rng.standard_normal(shape, np.float32) for rng in generators])
 
         if self.sampler == "distilled":
-            return self._session.run(None, {"noise": draw(), **inputs})[0]
+            return run({"noise": draw(), "speaker": speaker, **conditions})
 
         tokens = np.empty(0)
 
         def denoise(noisy: np.ndarray, step: int) -> np.ndarray:
             nonlocal tokens
-            feed = {"noisy": noisy, "step": np.full(len(noisy), step, np.int64)}
-            clean, tokens = self._session.run(None, feed | inputs | self._weights)
-            return clean
+            feed = {"noisy": noisy, "step": np.full(len(noisy), step, np.int64), **conditions}
 
-        # Both samplers end on their last estimate of the clean motion, which `tokens` then holds.
+            def predict(speaker: np.ndarray) -> np.ndarray:
+                return run(feed | {"speaker": speaker})
+
+            # The graph gives the clean motion, and after it the tokens that this stands for.
+            both = diffusion.guided(predict, speaker) if manifest.guided else predict(speaker)
+            tokens = both[:, noised:]
+            return both[:, :noised]
+
+        # Both samplers end on their last estimate of the clean motion.
         if self.sampler == "ddim":
             diffusion.ddim(denoise, draw(), self.steps)
         else:
             diffusion.ddpm(denoise, draw(), self.steps, draw)
         return tokens
+
+
+def _choose_sampler(bundle: Bundle, name: str | None, steps: int | None) -> tuple[str, list[int]]:
+    distilled = bundle.manifest.sampler_steps
+    if name is None and not distilled:
+        name, steps = "ddpm", _UNDISTILLED_STEPS if steps is None else steps
+        log.info("This model is not distilled, so it takes %d DDPM steps.", steps)
+    if name in (None, "distilled"):
+        if not distilled:
+            raise UserError(f"{bundle.folder} has no student; run `cospeech distill` on it")
+        if steps not in (None, len(distilled)):
+            raise UserError(
+                f"this model was distilled for {len(distilled)} steps; "
+                f"for {steps}, choose the ddim or ddpm sampler"
+            )
+        return "distilled", distilled
+    if name not in DEFAULT_STEPS:
+        raise UserError(f"there is no sampler {name!r}; choose distilled, ddim or ddpm")
+    if steps is not None and not 1 <= steps <= diffusion.STEPS:
+        raise UserError(f"cannot sample in {steps} steps; choose 1 to {diffusion.STEPS}")
+    return name, diffusion.spaced_steps(steps or DEFAULT_STEPS[name])

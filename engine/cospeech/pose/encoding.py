@@ -1,35 +1,39 @@
-"""Between poses and the short vectors that the denoiser works on."""
+"""Between poses and *tokens*, the vectors that the denoiser writes."""
 
-from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from cospeech.pose import rotations as quat
 from cospeech.pose.motion import Motion
+from cospeech_client.wire import Skeleton
+
+SEED_FRAMES = 30
 
 
-def flatten(motion: Motion) -> np.ndarray:
-    """(frames, 3 + 6 * joints): the root, then 6D rotations. Rows can be blended linearly."""
-    axes = quat.to_6d(motion.rotations).reshape(len(motion), -1)
-    return np.concatenate([motion.root, axes], 1, dtype=np.float32)
+class Codec(Protocol):
+    @property
+    def token_frames(self) -> int:
+        """Frames that one token stands for."""
 
+    @property
+    def skeleton(self) -> Skeleton:
+        """The one that the model was trained on."""
 
-def unflatten(rows: np.ndarray, previous: np.ndarray = quat.IDENTITY) -> Motion:
-    """`previous` is the frame before, whose quaternion signs carry on."""
-    rotations = quat.from_6d(rows[:, 3:].reshape(len(rows), -1, 6))
-    return Motion(quat.without_sign_flips(rotations, previous), rows[:, :3])
-
-
-@dataclass(frozen=True, eq=False)
-class PoseSpace:
-    """The normalisation: principal components of flattened poses."""
-
-    mean: np.ndarray  # (flat,)
-    to_code: np.ndarray  # (flat, components)
-    from_code: np.ndarray  # (components, flat)
+    @property
+    def rest(self) -> np.ndarray:
+        """The token of standing still, which seeds a stream's first step."""
 
     def encode(self, rows: np.ndarray) -> np.ndarray:
-        return (rows - self.mean) @ self.to_code
+        """Normalise a take's (tokens, pose values)."""
 
-    def decode(self, codes: np.ndarray) -> np.ndarray:
-        return codes @ self.from_code + self.mean
+    def decode(self, tokens: np.ndarray, first: int, end: int, native: bool = False) -> Motion:
+        """Frames `first` to `end` after the seed, from the seed's tokens and the new ones.
+
+        They are on the humanoid, or with `native` on `skeleton`.
+        """
+
+    def finger_values(self) -> np.ndarray:
+        """(token values,) True where a value moves only fingers."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """What a bundle stores. The constructor takes them back."""

@@ -42,7 +42,8 @@ class Motion:
 
 
 def concatenate(parts: Sequence[Motion]) -> Motion:
-    """Join runs of humanoid poses; none gives a motion of no frames."""
-    rotations = [np.zeros((0, len(HUMANOID.joints), 4), np.float32), *(p.rotations for p in parts)]
-    roots = [np.zeros((0, 3), np.float32), *(part.root for part in parts)]
-    return Motion(np.concatenate(rotations), np.concatenate(roots))
+    """Join runs of poses on one skeleton; none gives a motion of no frames."""
+    if not (parts := [part for part in parts if len(part)]):
+        return Motion(np.zeros((0, len(HUMANOID.joints), 4), np.float32), np.zeros((0, 3), "f"))
+    rotations = np.concatenate([part.rotations for part in parts])
+    return Motion(rotations, np.concatenate([part.root for part in parts]), parts[0].skeleton)

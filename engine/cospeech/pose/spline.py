@@ -1,18 +1,56 @@
-"""Motion as the control points of a causal quadratic B-spline.
+"""The starter's tokens: control points of a causal quadratic B-spline, in a small pose space.
 
-The denoiser writes one control point, a *token*, for every three frames. A frame depends on its own
-token and the two before, so motion is smooth across any seam, and nothing waits for a later token.
+There is one token for every three frames. A frame depends on its own token and the two before, so
+motion is smooth across any seam, and nothing waits for a later token.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
+
+from cospeech.pose import rotations as quat
+from cospeech.pose.encoding import SEED_FRAMES
+from cospeech.pose.humanoid import FINGERS, HUMANOID, JOINT
+from cospeech.pose.motion import Motion
 
 TOKEN_FRAMES = 3
 LEAD_TOKENS = 2  # earlier tokens that a frame depends on
 _PHASE = np.arange(1, TOKEN_FRAMES + 1, dtype=np.float32) / TOKEN_FRAMES
 WEIGHTS = np.stack([(1 - _PHASE) ** 2 / 2, 0.5 + _PHASE - _PHASE**2, _PHASE**2 / 2], 1)
+FINGER_COLUMNS = np.append(np.zeros(3, bool), np.isin(np.arange(len(JOINT)), FINGERS).repeat(6))
 
 
-def frames_of(tokens: np.ndarray) -> np.ndarray:
-    """(LEAD_TOKENS + n, values) -> (n * TOKEN_FRAMES, values)"""
-    neighbours = np.stack([tokens[:-2], tokens[1:-1], tokens[2:]], 1)
-    return (WEIGHTS @ neighbours).reshape(-1, tokens.shape[1])
+def flatten(motion: Motion) -> np.ndarray:
+    """(frames, 3 + 6 * joints): the root, then 6D rotations. Rows can be blended linearly."""
+    axes = quat.to_6d(motion.rotations).reshape(len(motion), -1)
+    return np.concatenate([motion.root, axes], 1, dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class SplineCodec:
+    mean: np.ndarray  # (flat,) standing at rest
+    to_code: np.ndarray  # (flat, components)
+    from_code: np.ndarray  # (components, flat)
+    token_frames = TOKEN_FRAMES
+    skeleton = HUMANOID
+
+    @property
+    def rest(self) -> np.ndarray:
+        return np.zeros(len(self.from_code), np.float32)
+
+    def encode(self, rows: np.ndarray) -> np.ndarray:
+        return (rows - self.mean) @ self.to_code
+
+    def decode(self, tokens: np.ndarray, first: int, end: int, native: bool = False) -> Motion:
+        tokens = tokens[SEED_FRAMES // TOKEN_FRAMES - LEAD_TOKENS :]
+        neighbours = np.stack([tokens[:-2], tokens[1:-1], tokens[2:]], 1)
+        codes = (WEIGHTS @ neighbours).reshape(-1, tokens.shape[1])[first:end]
+        # Not `@`: a BLAS thread pool would wake, and spin against the sampler's.
+        rows = np.einsum("fc,cv->fv", codes, self.from_code) + self.mean
+        return Motion(quat.from_6d(rows[:, 3:].reshape(len(rows), -1, 6)), rows[:, :3].copy())
+
+    def finger_values(self) -> np.ndarray:
+        return ~self.from_code[:, ~FINGER_COLUMNS].any(1)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return vars(self)

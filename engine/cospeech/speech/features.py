@@ -106,13 +106,3 @@ class FeatureExtractor:
         total, total_weight = sliding_window_view(history, _MEMORY, axis=0).sum(-1).T
         pitch = (octaves - total / np.maximum(total_weight, 1e-6)).clip(-0.7, 0.7)
         return 2 * periodicity, 5 * pitch * weight
-
-
-def extract_features(audio: np.ndarray) -> np.ndarray:
-    """(whole frames, features) for a recording, a minute at a time to bound memory."""
-    extractor, count, block = FeatureExtractor(), whole_frames(len(audio)), 60 * FPS
-    parts = [
-        extractor.extract(audio[first_sample(at) : first_sample(min(at + block, count))], at)
-        for at in range(0, count, block)
-    ]
-    return np.concatenate([np.zeros((0, len(FEATURES)), np.float32), *parts])

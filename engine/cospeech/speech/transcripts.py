@@ -16,7 +16,11 @@ MAX_BYTES = 200_000_000
 _OVERRUN_SECONDS = 5.0  # Whisper's last segment often ends a little after the audio.
 _NUMBER = r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?"
 _CLOCK = r"(?:\d+:)?\d+:\d+(?:[.,]\d+)?"
-_HEADINGS = ("start|begin|from|onset|[xt]min", "end|stop|to$|offset|[xt]max", "word|text|label|token")
+_HEADINGS = (
+    "start|begin|from|onset|[xt]min",
+    "end|stop|to$|offset|[xt]max",
+    "word|text|label|token",
+)
 
 
 def read_words(path: Path, audio_seconds: float | None = None) -> list[Word]:

@@ -1,6 +1,5 @@
 """Words, and the vectors that the model sees for them."""
 
-import json
 import re
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
@@ -35,10 +34,6 @@ class WordTable:
 
     dimensions: Sequence[str]
     vectors: Mapping[str, Sequence[float]]
-
-    @classmethod
-    def parse(cls, content: bytes) -> "WordTable":
-        return cls(**json.loads(content))
 
     def look_up(self, last_words: Sequence[str]) -> Sequence[float] | None:
         """The vector of the longest phrase that ends with the last of these words."""

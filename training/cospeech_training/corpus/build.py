@@ -1,6 +1,9 @@
 """Build the starter corpus. The same data and seed give the same corpus."""
 
+import json
+import tempfile
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +11,12 @@ from tqdm import trange
 
 from cospeech.audio.files import read_audio
 from cospeech.errors import UserError
-from cospeech.model.bundle import WORDS
+from cospeech.files import written_whole
+from cospeech.model.bundle import WORDS, open_hearing
 from cospeech.model.inputs import speaker_vector
-from cospeech.speech.words import WORD_FRAMES, Word, WordTable
+from cospeech.pose.spline import TOKEN_FRAMES
+from cospeech.speech.hearing import Hearing, hear
+from cospeech.speech.words import WORD_FRAMES, Word
 from cospeech_client.wire import FPS
 from cospeech_training.corpus import body, speech
 from cospeech_training.corpus.choreography import STYLES, Choreographer
@@ -18,8 +24,9 @@ from cospeech_training.corpus.library import PAIRED_TAKES, Library, load_library
 from cospeech_training.corpus.word_table import EXAMPLES, build_word_table
 from cospeech_training.data.accents import loudness, speaking
 from cospeech_training.data.acoustics import in_a_random_room
-from cospeech_training.data.prepared import Description, write_prepared
-from cospeech_training.data.takes import Take, starter_take
+from cospeech_training.data.normalisation import fit_spline_codec
+from cospeech_training.data.prepared import Description, pack, save_take
+from cospeech_training.data.takes import Take, paired, spline_rows
 
 TAKE_SECONDS = 60
 _PAIRED_SHARE = 0.05
@@ -40,18 +47,23 @@ def build_corpus(data: Path, out: Path, hours: float, seed: int) -> None:
     recordings = 2 * [lj_speech, paired_audio[:2], paired_audio[2:]]
     voices = speech.training_voices(recordings, out / "voices")
     speech.write_test_set(sorted(data.glob("speech/librispeech/*.flac")), out / "test")
-    table = WordTable.parse((out / WORDS).read_bytes()) if (out / WORDS).exists() else None
-    table = table or build_word_table()
-    count = round(hours * 3600 / TAKE_SECONDS)
-    takes = _takes(load_library(data), voices, paired_audio, table, count, seed)
-    write_prepared(out, Description("starter", list(STYLES), _LICENCE, _CREDITS), table, takes)
+    if not (out / WORDS).exists():
+        with written_whole(out / WORDS) as scratch:
+            scratch.write_text(json.dumps(asdict(build_word_table())), "utf-8")
+    count = max(round(hours * 3600 / TAKE_SECONDS), 1)
+    takes = _takes(load_library(data), voices, paired_audio, open_hearing(out), count, seed)
+    with tempfile.TemporaryDirectory(dir=out) as folder:
+        files = [Path(folder, f"{number}.npz") for number in range(count)]
+        for path, take in zip(files, takes, strict=True):
+            save_take(path, take)
+        pack(out, Description("starter", list(STYLES), _LICENCE, _CREDITS), files, fit_spline_codec)
 
 
 def _takes(
     library: Library,
     voices: list[list[np.ndarray]],
     paired_audio: list[Path],
-    table: WordTable,
+    hearing: Hearing,
     count: int,
     seed: int,
 ) -> Iterator[Take]:
@@ -78,9 +90,8 @@ def _takes(
             poses = choreographer.perform(levels, blend, intensity, cues, rng)
             speaker = speaker_vector(styles, dict(zip(styles, blend, strict=True)), intensity)
         words = [Word(EXAMPLES[name][0], frame / FPS, frame / FPS) for frame, name in cues]
-        yield starter_take(
-            body.to_motion(poses), in_a_random_room(audio, rng), words, table, speaker
-        )
+        heard = hear(hearing, in_a_random_room(audio, rng), words)
+        yield paired(spline_rows(body.to_motion(poses)), heard, TOKEN_FRAMES, speaker)
 
 
 def _cues(spoken: np.ndarray, rng: np.random.Generator) -> list[tuple[int, str]]:

@@ -10,11 +10,9 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 
-from cospeech.formats.bvh_reader import read_bvh
-from cospeech.pose.from_rig import bvh_to_humanoid
 from cospeech.speech.words import WORD_FRAMES
 from cospeech_training.corpus import body
-from cospeech_training.data.beat2 import read_beat2
+from cospeech_training.data.motion_files import read_motion
 from cospeech_training.evaluation import kinematics
 
 # 2_scott_0_3_3 is kept for evaluation.
@@ -120,7 +118,7 @@ def load_library(data: Path) -> Library:
 
 
 def _read(path: Path) -> np.ndarray:
-    motion = read_beat2(path) if path.suffix == ".npz" else bvh_to_humanoid(read_bvh(path))
+    motion = read_motion(path).motion
     # The median takes out one-frame pops.
     return gaussian_filter1d(median_filter(body.from_motion(motion), (3, 1, 1)), 0.6, axis=0)
 

@@ -1,9 +1,11 @@
 """BEAT2's SMPL-X motion on the humanoid."""
 
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
+from cospeech.errors import UserError
 from cospeech.pose import rotations as quat
 from cospeech.pose.from_rig import resampled
 from cospeech.pose.humanoid import HUMANOID, JOINT, SIDES
@@ -36,10 +38,16 @@ _SMPLX_JOINTS = [
 
 
 def read_beat2(path: Path) -> Motion:
-    with np.load(path) as take:
-        poses, root, fps = take["poses"], take["trans"], float(take["mocap_frame_rate"])
+    try:
+        with np.load(path) as take:
+            poses, root, fps = take["poses"], take["trans"], float(take["mocap_frame_rate"])
+        poses = poses.reshape(len(poses), len(_SMPLX_JOINTS), 3)
+    except (KeyError, ValueError, EOFError, BadZipFile) as error:
+        raise UserError(
+            f"{path} is not BEAT2's SMPL-X motion ({error}); give that or BVH"
+        ) from error
     order = [_SMPLX_JOINTS.index(joint) for joint in HUMANOID.joints]
-    rotvecs = poses.reshape(len(poses), len(_SMPLX_JOINTS), 3)[:, order].astype(np.float32)
+    rotvecs = poses[:, order].astype(np.float32)
     for side, downward in zip(SIDES, (-1, 1), strict=True):
         for finger, curls in _RELAXED.items():
             joints = [JOINT[side + finger + bone] for bone in _FINGER_BONES]

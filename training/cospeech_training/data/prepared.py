@@ -1,9 +1,8 @@
 """Prepared data: a folder of arrays that training maps from disk, so its size is no limit."""
 
 import json
-import tempfile
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +10,9 @@ import safetensors.numpy
 from numpy.lib.format import open_memmap
 
 from cospeech.errors import UserError
-from cospeech.model.bundle import POSES, WORDS
-from cospeech.pose.spline import TOKEN_FRAMES
-from cospeech.speech.features import FEATURES
-from cospeech.speech.words import WordTable
-from cospeech_training.data.pose_space import fit_pose_space
+from cospeech.files import written_whole
+from cospeech.model.bundle import MANIFEST, POSES, Bundle, parse_codec
+from cospeech.pose.encoding import Codec
 from cospeech_training.data.takes import Take
 
 FORMAT_VERSION = 1
@@ -33,6 +30,11 @@ class Description:
     credits: str
 
 
+def read_description(bundle: Path) -> Description:
+    manifest = json.loads((Bundle(bundle).folder / MANIFEST).read_bytes())
+    return Description(**{field.name: manifest[field.name] for field in fields(Description)})
+
+
 class Prepared:
     def __init__(self, folder: Path) -> None:
         if not (folder / INDEX).is_file():
@@ -42,47 +44,54 @@ class Prepared:
             raise UserError(f"{folder} has data format {index['format']}; upgrade cospeech")
         self.folder = folder
         self.description = Description(**index["description"])
+        self.poses = (folder / POSES).read_bytes()
+        self.codec = parse_codec(self.poses)
         self.bounds = np.cumsum([0, *index["take_tokens"]])  # of the takes, in tokens
-        self.speakers = np.load(folder / "speakers.npy")  # (takes, values)
-        self.codes = np.load(folder / "codes.npy", mmap_mode="r")  # (tokens, components)
-        self.speech = np.load(folder / "speech.npy", mmap_mode="r")  # (tokens, frames, values)
+        self.has_fingers = np.array(index["has_fingers"])
+        self.speakers = np.array(index["speakers"], np.float32)  # (takes, values)
+        # Both float16: (tokens, values), and (tokens, frames of a token, values).
+        self.tokens = np.load(folder / "tokens.npy", mmap_mode="r")
+        self.speech = np.load(folder / "speech.npy", mmap_mode="r")
 
 
-def write_prepared(
-    out: Path, description: Description, table: WordTable, takes: Iterable[Take]
+def save_take(path: Path, take: Take) -> None:
+    with written_whole(path) as scratch:
+        np.savez(scratch, **vars(take) | {"speech": take.speech.astype(np.float16)})
+
+
+def pack(
+    out: Path,
+    description: Description,
+    take_files: list[Path],
+    fit_codec: Callable[[list[Take]], Codec],
 ) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    (out / WORDS).write_text(json.dumps(asdict(table)), "utf-8")
-    with tempfile.TemporaryDirectory(dir=out) as scratch:
-        paths = []
-        for number, take in enumerate(takes):
-            paths.append(Path(scratch, f"{number}.npz"))
-            np.savez(paths[-1], **vars(take))
-        (out / INDEX).unlink(missing_ok=True)
-        lengths = _pack(out, paths)
-    index = {"format": FORMAT_VERSION, "description": asdict(description), "take_tokens": lengths}
-    (out / INDEX).write_text(json.dumps(index), "utf-8")
-
-
-def _pack(out: Path, paths: list[Path]) -> list[int]:
-    lengths, speakers, sample, quiet = [], [], [], []
-    for path in paths:
+    """Normalise saved takes into one set of arrays, holding one take at a time."""
+    (out / INDEX).unlink(missing_ok=True)
+    lengths, sample = [], []
+    for path in take_files:
         take = Take(**np.load(path))
-        lengths.append(len(take.tokens))
-        speakers.append(take.speaker)
-        every = 1 + len(take.tokens) * len(paths) // _FITTED_TOKENS
-        sample.append(take.tokens[::every].copy())
-        quiet.append(take.speech[:: every * TOKEN_FRAMES, FEATURES.index("pause")] > 1.9)
-    rows, at_rest = np.concatenate(sample), np.concatenate(quiet)
-    space = fit_pose_space(rows, np.median(rows[at_rest] if at_rest.any() else rows, 0))
-    seed_pose = np.zeros(len(space.from_code), np.float32)
-    safetensors.numpy.save_file({**vars(space), "seed_pose": seed_pose}, out / POSES)
-    np.save(out / "speakers.npy", np.array(speakers))
-    codes = open_memmap(out / "codes.npy", "w+", np.float32, (sum(lengths), len(seed_pose)))
-    shape = (sum(lengths), TOKEN_FRAMES, take.speech.shape[1])
-    speech = open_memmap(out / "speech.npy", "w+", np.float32, shape)
-    for path, end, length in zip(paths, np.cumsum(lengths), lengths, strict=True):
+        lengths.append(len(take.rows))
+        some = np.arange(0, len(take.rows), 1 + len(take.rows) * len(take_files) // _FITTED_TOKENS)
+        sample.append(replace(take, rows=take.rows[some], speech=take.speech[some]))
+    codec = fit_codec(sample)
+    safetensors.numpy.save_file(codec.arrays(), out / POSES)
+    total = sum(lengths)
+    tokens = open_memmap(out / "tokens.npy", "w+", np.float16, (total, len(codec.rest)))
+    speech = open_memmap(out / "speech.npy", "w+", np.float16, (total, *take.speech.shape[1:]))
+    for path, end, length in zip(take_files, np.cumsum(lengths), lengths, strict=True):
         take = Take(**np.load(path))
-        codes[end - length : end] = space.encode(take.tokens)
-        speech[end - length : end] = take.speech.reshape(length, *shape[1:])
-    return lengths
+        encoded = codec.encode(take.rows).clip(-1e4, 1e4)
+        if not take.has_fingers:
+            encoded[:, codec.finger_values()] = 0
+        tokens[end - length : end], speech[end - length : end] = encoded, take.speech
+    tokens.flush()
+    speech.flush()
+    index = {
+        "format": FORMAT_VERSION,
+        "description": asdict(description),
+        "take_tokens": lengths,
+        "has_fingers": [bool(take.has_fingers) for take in sample],
+        "speakers": [take.speaker.tolist() for take in sample],
+    }
+    with written_whole(out / INDEX) as scratch:
+        scratch.write_text(json.dumps(index), "utf-8")

@@ -6,38 +6,39 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from cospeech.pose.encoding import flatten
 from cospeech.pose.motion import Motion
-from cospeech.pose.spline import LEAD_TOKENS, TOKEN_FRAMES, WEIGHTS
-from cospeech.speech.features import extract_features
-from cospeech.speech.words import Word, WordTable, WordTrack
+from cospeech.pose.spline import LEAD_TOKENS, TOKEN_FRAMES, WEIGHTS, flatten
 
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    tokens: np.ndarray  # (tokens, pose values), not yet normalised
-    speech: np.ndarray  # (frames, features and word values)
+    rows: np.ndarray  # (tokens, pose values), not yet normalised
+    speech: np.ndarray  # (tokens, frames of a token, values)
     speaker: np.ndarray  # (speaker values,)
+    has_fingers: bool = True
 
 
-def starter_take(
-    motion: Motion, audio: np.ndarray, words: list[Word], table: WordTable, speaker: np.ndarray
+def paired(
+    rows: np.ndarray,
+    speech: np.ndarray,
+    token_frames: int,
+    speaker: np.ndarray,
+    has_fingers: bool = True,
 ) -> Take:
-    features = extract_features(audio)
-    frames = min(len(motion), len(features)) // TOKEN_FRAMES * TOKEN_FRAMES
-    track = WordTrack(table)
-    track.add(words)
-    speech = np.concatenate([features[:frames], track.vectors(0, frames)], 1)
-    return Take(fit_tokens(flatten(motion[:frames])), speech, speaker)
+    """Motion and (frames, values) of speech start together, and end with the shorter."""
+    count = min(len(rows), len(speech) // token_frames)
+    speech = speech[: count * token_frames].reshape(count, token_frames, speech.shape[1])
+    return Take(rows[:count], speech, speaker, has_fingers)
 
 
-def fit_tokens(rows: np.ndarray) -> np.ndarray:
-    """The control points whose spline is nearest to (frames, values), one for each token."""
-    count = len(rows) // TOKEN_FRAMES
+def spline_rows(motion: Motion) -> np.ndarray:
+    """The control points whose spline is nearest to the motion, one for each whole token."""
+    count = len(motion) // TOKEN_FRAMES
     shape = (count, count + LEAD_TOKENS)
     basis = sum(
         sparse.kron(sparse.eye(*shape, k=lag), WEIGHTS[:, [lag]]) for lag in range(LEAD_TOKENS + 1)
     )
     bend = sparse.diags([1.0, -2.0, 1.0], [0, 1, 2], shape)  # damps ringing between the points
     normal = sparse.csc_matrix(basis.T @ basis + 0.02 * bend.T @ bend)
-    return splu(normal).solve(basis.T @ rows)[LEAD_TOKENS:].astype(np.float32)
+    points = splu(normal).solve(basis.T @ flatten(motion[: count * TOKEN_FRAMES]))
+    return points[LEAD_TOKENS:].astype(np.float32)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cospeech.audio.files import read_audio
+from cospeech.audio.files import AUDIO_SUFFIXES, read_audio
 from cospeech.core.schedule import Schedule
 from cospeech.core.stream import GestureStream, pull_together
 from cospeech.errors import UserError
@@ -27,7 +27,6 @@ CONDITIONS = {
     "loud, noisy": (-16, 12),
     "quiet, noisy": (-50, 12),
 }
-_AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".m4a"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class Trial:
 
 
 def recordings(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in _AUDIO_SUFFIXES)
+    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in AUDIO_SUFFIXES)
 
 
 def speech_trials(folder: Path) -> list[Trial]:

@@ -1,14 +1,18 @@
 """The DiffuseStyleGesture+ denoiser (Yang et al. 2023), as the authors' released code computes it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+_MOST_POSITIONS = 160
+
 
 @dataclass(frozen=True)
 class Sizes:
+    layout: str
     width: int
     layers: int
     heads: int
@@ -29,17 +33,16 @@ class Widths:
     speaker: int
 
 
+class Terms(NamedTuple):
+    """What stays the same at every step of a sampler."""
+
+    speaker: Tensor  # (batch, width)
+    condition: Tensor  # (batch, positions, width): its share of `fuse`
+    motion_weight: Tensor  # `embed_motion` and its share of `fuse`, folded into one layer
+
+
 def _angles(positions: Tensor, pairs: int) -> Tensor:
     return positions[:, None].float() * 10000 ** -(torch.arange(pairs).to(positions.device) / pairs)
-
-
-def _rotary(heads: Tensor) -> Tensor:
-    """Turn (batch, positions, heads, channels) by position; channel k pairs with k + half."""
-    positions = torch.arange(heads.shape[1], device=heads.device)
-    angles = _angles(positions, heads.shape[-1] // 2)[:, None]
-    first, second = heads.chunk(2, -1)
-    cos, sin = angles.cos(), angles.sin()
-    return torch.cat([first * cos - second * sin, second * cos + first * sin], -1)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -72,6 +75,10 @@ class EncoderLayer(nn.Module):
 
 
 class Denoiser(nn.Module):
+    cos: Tensor
+    sin: Tensor
+    local_bias: Tensor
+
     def __init__(self, sizes: Sizes, widths: Widths) -> None:
         super().__init__()
         self.sizes = sizes
@@ -85,39 +92,55 @@ class Denoiser(nn.Module):
         self.layers = nn.ModuleList(EncoderLayer(sizes) for _ in range(sizes.layers))
         self.to_motion = nn.Linear(width, widths.motion)
 
+        at = torch.arange(_MOST_POSITIONS)
+        angles = _angles(at, width // sizes.local_heads // 2)[:, None]
+        first_seen = (at // sizes.local_block - 1) * sizes.local_block
+        tables = {
+            "cos": torch.cat([angles.cos(), angles.cos()], -1),
+            "sin": torch.cat([-angles.sin(), angles.sin()], -1),
+            "local_bias": -3e4 * ((at > at[:, None]) | (at < first_seen[:, None])),  # fits float16
+        }
+        for name, table in tables.items():
+            self.register_buffer(name, table, persistent=False)
+
     def speaker_term(self, speaker: Tensor) -> Tensor:
         """(batch, width). A row of zeros means no speaker, and gives zeros."""
         return self.embed_speaker(speaker) * (speaker.abs().sum(-1, keepdim=True) > 0)
 
-    def condition_term(self, condition: Tensor) -> Tensor:
-        """The share of `fuse` that embedded seed and speech have. It is the same at every step."""
-        weight = self.fuse.weight[:, 2 * self.sizes.width :]
-        return functional.linear(condition, weight, self.fuse.bias)
+    def terms(self, speaker_term: Tensor, condition: Tensor) -> Terms:
+        """`condition` is the embedded seed and speech."""
+        _, from_motion, from_condition = self._fuse_shares()
+        bias = self.fuse.bias + from_motion @ self.embed_motion.bias
+        fused = functional.linear(condition, from_condition, bias)
+        return Terms(speaker_term, fused, from_motion @ self.embed_motion.weight)
 
-    def encoder_input(self, noisy: Tensor, step: Tensor, speaker: Tensor, fixed: Tensor) -> Tensor:
-        """(batch, 1 + positions, width). `speaker` and `fixed` are the two terms above."""
-        sizes = self.sizes
-        angles = _angles(step, sizes.width // 2)
-        style = speaker + self.embed_step(torch.stack([angles.sin(), angles.cos()], -1).flatten(1))
-        style = style[:, None]
-        from_style, from_motion, _ = self.fuse.weight.split(
-            [sizes.width, sizes.width, sizes.condition_width], 1
-        )
-        # Two linear layers in a row fold into one; export stores only the product.
-        folded = from_motion @ self.embed_motion.weight, from_motion @ self.embed_motion.bias
-        fused = functional.linear(noisy, *folded) + functional.linear(style, from_style) + fixed
+    def _fuse_shares(self) -> tuple[Tensor, ...]:
+        """Its weight's columns for the style, the motion and the condition."""
+        width, weight = self.sizes.width, self.fuse.weight
+        return weight[:, :width], weight[:, width : 2 * width], weight[:, 2 * width :]
 
-        heads = _rotary(fused.unflatten(-1, (sizes.local_heads, -1)))
-        at = torch.arange(noisy.shape[1], device=noisy.device)
-        first_seen = (at // sizes.local_block - 1) * sizes.local_block
-        unseen = (at > at[:, None]) | (at < first_seen[:, None])
-        local = _attend(heads, heads, heads, -1e4 * unseen)
-        tokens = torch.cat([style.unflatten(-1, (sizes.local_heads, -1)), local], 1)
-        return _rotary(tokens).flatten(2)
+    def _rotary(self, heads: Tensor) -> Tensor:
+        """Turn (batch, positions, heads, channels) by position; channel k pairs with k + half."""
+        first, second = heads.chunk(2, -1)
+        count = heads.shape[1]
+        return heads * self.cos[:count] + torch.cat([second, first], -1) * self.sin[:count]
 
-    def forward(self, noisy: Tensor, step: Tensor, speaker: Tensor, fixed: Tensor) -> Tensor:
+    def encoder_input(self, noisy: Tensor, step: Tensor, terms: Terms) -> Tensor:
+        """(batch, 1 + positions, width)"""
+        angles = _angles(step, self.sizes.width // 2)
+        code = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+        style = (terms.speaker + self.embed_step(code))[:, None]
+        fused = functional.linear(noisy, terms.motion_weight) + terms.condition
+        fused = fused + functional.linear(style, self._fuse_shares()[0])
+
+        split, count = (self.sizes.local_heads, -1), noisy.shape[1]
+        heads = self._rotary(fused.unflatten(-1, split))
+        local = _attend(heads, heads, heads, self.local_bias[:count, :count])
+        return self._rotary(torch.cat([style.unflatten(-1, split), local], 1)).flatten(2)
+
+    def forward(self, noisy: Tensor, step: Tensor, terms: Terms) -> Tensor:
         """The clean motion, (batch, positions, motion values)."""
-        hidden = self.encoder_input(noisy, step, speaker, fixed)
+        hidden = self.encoder_input(noisy, step, terms)
         for layer in self.layers:
             hidden = layer(hidden)
         return self.to_motion(hidden[:, 1:])

@@ -11,9 +11,11 @@ from torch import Tensor
 
 from cospeech.errors import UserError
 from cospeech.files import written_whole
-from cospeech_training.data.prepared import Description
-from cospeech_training.model.clip_model import AnchoredModel, ClipModel
+from cospeech.model import bundle
+from cospeech_training.data.prepared import Description, read_description
+from cospeech_training.model.clip_model import ClipModel
 from cospeech_training.model.denoiser import Sizes
+from cospeech_training.model.layouts import build_model
 
 FORMAT_VERSION = 1
 CHECKPOINT = "checkpoint.safetensors"
@@ -24,7 +26,8 @@ class Checkpoint:
     description: Description
     sizes: Sizes
     widths: dict[str, int]  # of a token's motion and speech, and of the speaker vector
-    files: dict[str, bytes]  # the normalisation and word table, as a bundle holds them
+    files: dict[str, bytes]  # the normalisation and any word table, as a bundle holds them
+    hearing: str | None  # the folder of a speech encoder and word vectors, too large to hold here
     # Groups of tensors: "teacher" and "student" (averaged weights), and what a resume needs.
     tensors: dict[str, dict[str, Tensor]] = field(default_factory=dict)
     sampler_steps: list[int] = field(default_factory=list)  # the student's
@@ -32,7 +35,7 @@ class Checkpoint:
 
     def model(self, role: str | None = None) -> ClipModel:
         """The "teacher" or the "student"; with no role, an untrained model."""
-        model = AnchoredModel(self.sizes, **self.widths)
+        model = build_model(self.sizes, self.widths)
         if role:
             model.load_state_dict(self.tensors[role])
         return model.eval()
@@ -50,6 +53,7 @@ class Checkpoint:
             "description": asdict(self.description),
             "sizes": asdict(self.sizes),
             "widths": self.widths,
+            "hearing": self.hearing,
             "sampler_steps": self.sampler_steps,
             "step": self.step,
         }
@@ -57,7 +61,28 @@ class Checkpoint:
             safetensors.torch.save_file(flat, scratch, {"cospeech": json.dumps(header)})
 
 
+def inherited_files(folder: Path) -> tuple[dict[str, bytes], str | None]:
+    """A checkpoint's `files` and `hearing`, from prepared data or a bundle."""
+    hearing = (
+        str((folder / bundle.HEARING).resolve()) if (folder / bundle.HEARING).is_dir() else None
+    )
+    names = [bundle.POSES] if hearing else [bundle.POSES, bundle.WORDS]
+    return {name: (folder / name).read_bytes() for name in names}, hearing
+
+
+def teacher_of_bundle(folder: Path) -> Checkpoint:
+    weights = safetensors.torch.load_file(bundle.Bundle(folder).checked(bundle.TEACHER_WEIGHTS))
+    manifest = json.loads((folder / bundle.MANIFEST).read_bytes())
+    shape = Sizes(**manifest["sizes"]), manifest["widths"]
+    return Checkpoint(
+        read_description(folder), *shape, *inherited_files(folder), {"teacher": weights}
+    )
+
+
 def load_checkpoint(run: Path) -> Checkpoint:
+    """From a run's folder, or a bundle's."""
+    if (run / bundle.MANIFEST).is_file():
+        return teacher_of_bundle(run)
     path = run / CHECKPOINT if run.is_dir() else run
     groups: dict[str, dict[str, Tensor]] = {}
     try:

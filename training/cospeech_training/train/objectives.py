@@ -36,10 +36,12 @@ class Objective(nn.Module):
         with torch.no_grad():
             noisy, step, target = self._lesson(model, clips, conditions, model.to_clean(seed, new))
         clean = model(noisy, step, *conditions).float()
-        error = model.to_tokens(seed, clean) - model.to_tokens(seed, target)
-        change = error.diff(dim=1)
-        smoothness = huber_loss(change, torch.zeros_like(change))
-        return huber_loss(clean, target) + settings.velocity_weight * smoothness
+        clean = torch.where(clips.tracked, clean, target)
+        loss = huber_loss(clean, target)
+        if settings.velocity_weight:
+            change, wanted = (model.to_tokens(seed, x).diff(dim=1) for x in (clean, target))
+            loss = loss + settings.velocity_weight * huber_loss(change, wanted)
+        return loss
 
 
 def _weighted(batch: list[Clips]) -> list[tuple[Clips, float]]:
@@ -72,7 +74,7 @@ def imitating(teacher: ClipModel, settings: Settings) -> Lesson:
         stage = (clips.chance[:, 0] * len(spans)).long()
         for index, (step, stop) in enumerate(spans):
             if (now := stage == index).any():
-                denoise = teacher.bound(*(tensor[now] for tensor in conditions))
+                denoise = teacher.as_teacher(*(tensor[now] for tensor in conditions))
                 steps = diffusion.spaced_steps(settings.teacher_steps, step, stop)
                 landing = diffusion.ddim(denoise, noisy[now], steps, stop)
                 noisy_share, clean_share = diffusion.step_weights(step, stop)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from cospeech.model.inputs import SEED_TOKENS
 from cospeech_training.model.clip_model import ClipModel
 from cospeech_training.recipe import Settings
 from cospeech_training.train.batches import Clips
@@ -16,13 +15,14 @@ def run_time_seeds(
     model: ClipModel, clips: Clips, settings: Settings, steps: Sequence[int]
 ) -> tuple[Tensor, Tensor]:
     """Corrupted seeds, and the real new tokens bent to carry on from them."""
-    rolled = settings.rollout_tokens
-    seam = rolled + SEED_TOKENS
+    rolled, seed_tokens = settings.rollout_tokens, model.seed_tokens
+    seam = rolled + seed_tokens
     past, new = clips.tokens[:, :seam].clone(), clips.tokens[:, seam:]
     own = clips.chance[:, 2] < settings.rollout_share
     if rolled and own.any():
-        conditions = past[own, :SEED_TOKENS], clips.speech[own, :seam], clips.speaker[own]
-        past[own, SEED_TOKENS:] = model.sample(clips.noise[own, :rolled], *conditions, steps)
+        conditions = past[own, :seed_tokens], clips.speech[own, :seam], clips.speaker[own]
+        noise = clips.noise[own, : model.noised_seed + rolled]
+        past[own, seed_tokens:] = model.sample(noise, *conditions, steps)
     # Jitter, and a drift of the whole seed.
     corruption = clips.jitter[:, :seam] / 2 + 3 * clips.jitter[:, -1:]
     past += settings.seed_noise * clips.chance[:, 1, None, None] ** 2 * corruption

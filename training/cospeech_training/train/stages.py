@@ -6,10 +6,16 @@ from pathlib import Path
 import torch
 
 from cospeech.errors import UserError
-from cospeech.model.bundle import POSES, WORDS
-from cospeech_training.data.prepared import Prepared
+from cospeech.model.bundle import MANIFEST, POSES
+from cospeech_training.data.prepare import prepare
+from cospeech_training.data.prepared import INDEX, Prepared
 from cospeech_training.recipe import load_recipe
-from cospeech_training.train.checkpoint import CHECKPOINT, Checkpoint, load_checkpoint
+from cospeech_training.train.checkpoint import (
+    CHECKPOINT,
+    Checkpoint,
+    inherited_files,
+    load_checkpoint,
+)
 from cospeech_training.train.loop import fit, start_accelerator
 from cospeech_training.train.objectives import denoising, imitating
 
@@ -24,18 +30,28 @@ class Job:
     precision: str = "auto"
 
 
-def train(job: Job) -> None:
+def train(job: Job, start: Path | None = None) -> None:
+    """`start` is a bundle or run to fine-tune."""
     data = Prepared(job.data)
     recipe = load_recipe(data.description.recipe, job.config)
     checkpoint = _resumed(job, data, "teacher")
-    if checkpoint is None:
+    if checkpoint is None and start:
+        checkpoint = _fitting(load_checkpoint(start), data, start)
+        checkpoint = replace(
+            checkpoint,
+            description=data.description,
+            tensors={"teacher": checkpoint.tensors["teacher"]},
+            sampler_steps=[],
+            step=0,
+        )
+    elif checkpoint is None:
         _, frames, values = data.speech.shape
         widths = {
-            "motion": data.codes.shape[1],
+            "motion": data.tokens.shape[1],
             "speech": frames * (values + 1),
             "speaker": data.speakers.shape[1],
         }
-        checkpoint = Checkpoint(data.description, recipe.model, widths, _files(data))
+        checkpoint = Checkpoint(data.description, recipe.model, widths, *inherited_files(job.data))
         torch.manual_seed(job.seed)
         checkpoint.tensors["teacher"] = checkpoint.model().state_dict()
     settings = replace(recipe.train, steps=job.steps or recipe.train.steps)
@@ -44,6 +60,10 @@ def train(job: Job) -> None:
 
 
 def distill(teacher_run: Path, job: Job) -> None:
+    """With a bundle as the teacher, the data may be a plain folder of speech."""
+    if (teacher_run / MANIFEST).is_file() and not (job.data / INDEX).is_file():
+        prepare(job.data, job.out / "data", model=teacher_run)
+        job = replace(job, data=job.out / "data")
     data = Prepared(job.data)
     settings = load_recipe(data.description.recipe, job.config).distill
     settings = replace(settings, steps=job.steps or settings.steps)
@@ -58,13 +78,12 @@ def distill(teacher_run: Path, job: Job) -> None:
     fit(accelerator, checkpoint, "student", lesson, data, settings, job.out, job.seed)
 
 
-def _files(data: Prepared) -> dict[str, bytes]:
-    return {name: (data.folder / name).read_bytes() for name in (POSES, WORDS)}
-
-
 def _fitting(checkpoint: Checkpoint, data: Prepared, source: Path) -> Checkpoint:
-    if checkpoint.files[POSES] != _files(data)[POSES]:
-        raise UserError(f"{source} was trained on other data than {data.folder}; give that data")
+    if checkpoint.files[POSES] != data.poses:
+        raise UserError(
+            f"{source} and {data.folder} are normalised differently; give the data that it was "
+            "trained on, or prepare this again with --model and its bundle"
+        )
     return checkpoint
 
 

@@ -1,0 +1,212 @@
+"""Prepare a data set for either recipe: in parallel, a take at a time, and resumably."""
+
+import functools
+import hashlib
+import logging
+import multiprocessing
+import zlib
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from cospeech.audio.files import read_audio
+from cospeech.core.stream import GestureStream
+from cospeech.errors import UserError
+from cospeech.files import link_tree, written_whole
+from cospeech.model import bundle
+from cospeech.model.inputs import speaker_vector
+from cospeech.model.runtime import Model
+from cospeech.pose.encoding import SEED_FRAMES, Codec
+from cospeech.pose.joint_matrices import JointCodec, joint_rows
+from cospeech.pose.spline import TOKEN_FRAMES
+from cospeech.speech.features import SAMPLE_RATE
+from cospeech.speech.hearing import WINDOW_FRAMES, hear
+from cospeech.speech.transcripts import read_words
+from cospeech.speech.words import Word
+from cospeech_client.wire import FPS, Skeleton
+from cospeech_training.data import genea
+from cospeech_training.data.motion_files import HUMANOID_CM, Captured, read_motion
+from cospeech_training.data.normalisation import fit_joint_codec, fit_spline_codec
+from cospeech_training.data.prepared import Description, pack, read_description, save_take
+from cospeech_training.data.recordings import DataSet, Recording, find_recordings
+from cospeech_training.data.takes import Take, paired, spline_rows
+
+_MISMATCH_SECONDS = 5  # between a take's motion and its audio; BEAT's differ by up to 2
+_open_hearing = functools.cache(bundle.open_hearing)  # once in each worker
+_open_model = functools.cache(Model)
+
+log = logging.getLogger("cospeech")
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    out: Path
+    speakers: list[str]
+    skeleton: Skeleton | None  # of the paper's codec; None for the starter's
+    teacher: Path | None
+    teacher_steps: int
+    stamp: str  # of all that a saved take depends on, besides its own files
+
+
+def prepare(
+    source: Path,
+    out: Path,
+    recipe: str | None = None,
+    model: Path | None = None,
+    teacher_steps: int = 50,
+    workers: int | None = None,
+) -> dict[str, str]:
+    """Returns why each skipped take was skipped.
+
+    `model` is a bundle. It supplies the motion for audio that has none, and, for its own recipe,
+    the normalisation and hearing too. Otherwise the paper recipe needs `hearing` in `out` first.
+    """
+    data = find_recordings(source)
+    if not data.recordings:
+        raise UserError(f"{source} holds no audio or motion; docs/training.md gives the layouts")
+    given = read_description(model) if model else None
+    recipe = recipe or (given.recipe if given else "starter")
+    codec = bundle.Bundle(model).codec if given and given.recipe == recipe else None
+    _provide_hearing(out, recipe, model if codec else None)
+    speakers = _speakers(data, given, fixed=codec is not None)
+    skeleton = None
+    if recipe == "paper":
+        skeleton = codec.skeleton if codec else genea.SKELETON if data.is_genea else HUMANOID_CM
+    settings = [
+        out / bundle.WORDS,
+        *out.glob(f"{bundle.HEARING}/*"),
+        model and model / bundle.MANIFEST,
+    ]
+    stamp = repr((recipe, speakers, teacher_steps, *map(_version, settings)))
+    plan = _Plan(out, speakers, skeleton, model, teacher_steps, stamp)
+
+    # Spawned, because ONNX Runtime's threads do not survive a fork.
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        work = pool.map(functools.partial(_prepared_take, plan), data.recordings)
+        results = list(tqdm(work, "takes", len(data.recordings)))
+    skipped = {r.name: x for r, x in zip(data.recordings, results, strict=True) if type(x) is str}
+    for name, reason in skipped.items():
+        log.warning("Skipped %s: %s", name, reason)
+    if not (files := [result for result in results if isinstance(result, Path)]):
+        raise UserError(f"no take in {source} could be used; mend them as said above")
+
+    def fit_codec(sample: list[Take]) -> Codec:
+        return codec or (
+            fit_joint_codec(skeleton, sample) if skeleton else fit_spline_codec(sample)
+        )
+
+    sources = [given, data] if given else [data]
+    licence = " AND ".join(dict.fromkeys(s.licence for s in sources if s.credits)) or data.licence
+    credits = "; ".join(dict.fromkeys(s.credits for s in sources if s.credits))
+    pack(out, Description(recipe, speakers, licence, credits), files, fit_codec)
+    return skipped
+
+
+def _provide_hearing(out: Path, recipe: str, model: Path | None) -> None:
+    name, other = (bundle.HEARING, bundle.WORDS)[:: 1 if recipe == "paper" else -1]
+    if (out / other).exists():
+        raise UserError(f"{out} was prepared for the other recipe; choose a new folder")
+    if recipe == "starter":
+        table = bundle.Bundle(model).checked(name).read_bytes()
+        if not (out / name).exists() or (out / name).read_bytes() != table:
+            with written_whole(out / name) as scratch:
+                scratch.write_bytes(table)
+    elif model and not (out / name).exists():
+        with written_whole(out / name) as scratch:
+            link_tree(model / name, scratch)
+    elif not (out / name).exists():
+        raise UserError("the paper recipe needs word vectors; give --word-vectors or --model")
+
+
+def _speakers(data: DataSet, given: Description | None, fixed: bool) -> list[str]:
+    """With `fixed`, new speakers take the places of those in the model that the data lacks."""
+    if not given:
+        return data.speakers
+    captured = sorted({recording.speaker for recording in data.recordings if recording.motion})
+    new = [name for name in captured if name not in given.speakers]
+    if not fixed:
+        return given.speakers + new
+    speakers = [new.pop(0) if new and name not in captured else name for name in given.speakers]
+    if new:
+        raise UserError(
+            f"the model has room for {len(speakers)} speakers, not {len(captured)}; "
+            "put some together in one folder, or prepare without --model"
+        )
+    return speakers
+
+
+def _version(path: Path | None) -> tuple[str, int, int] | None:
+    if not path or not path.exists():
+        return None
+    return path.name, path.stat().st_size, path.stat().st_mtime_ns
+
+
+def _prepared_take(plan: _Plan, recording: Recording) -> Path | str:
+    """The saved take, or the reason that there is none."""
+    inputs = map(_version, (recording.audio, recording.motion, recording.words))
+    key = repr((plan.stamp, recording.name, recording.speaker, recording.has_fingers, *inputs))
+    path = plan.out / "takes" / f"{hashlib.sha256(key.encode()).hexdigest()[:20]}.npz"
+    try:
+        if not path.exists():
+            save_take(path, _take(plan, recording))
+    except UserError as error:
+        return str(error)
+    return path
+
+
+def _take(plan: _Plan, recording: Recording) -> Take:
+    if not recording.audio:
+        raise UserError("it has no audio")
+    if not recording.motion and not plan.teacher:
+        raise UserError("it has no motion; with --model, that model supplies it")
+    audio = read_audio(recording.audio)
+    seconds = len(audio) / SAMPLE_RATE
+    if seconds * FPS < SEED_FRAMES + WINDOW_FRAMES:
+        raise UserError(f"it lasts {seconds:.1f} s, and a clip takes 5")
+    words = read_words(recording.words, seconds) if recording.words else []
+    speaker, has_fingers = recording.speaker, recording.has_fingers
+    if recording.motion:
+        captured = read_motion(recording.motion)
+        if abs(len(captured.motion) / FPS - seconds) > _MISMATCH_SECONDS:
+            raise UserError(
+                f"its motion lasts {len(captured.motion) / FPS:.1f} s, its audio {seconds:.1f} s"
+            )
+        has_fingers &= captured.has_fingers
+        rows = _rows(plan, captured)
+    else:
+        speaker, rows = _taught(plan, recording.name, audio, words)
+    if not np.isfinite(rows).all():
+        raise UserError("its motion is not finite")
+    speech = hear(_open_hearing(plan.out), audio, words)
+    token_frames = 1 if plan.skeleton else TOKEN_FRAMES
+    return paired(
+        rows, speech, token_frames, speaker_vector(plan.speakers, {speaker: 1}), has_fingers
+    )
+
+
+def _rows(plan: _Plan, captured: Captured) -> np.ndarray:
+    return captured.joint_rows(plan.skeleton) if plan.skeleton else spline_rows(captured.centred())
+
+
+def _taught(plan: _Plan, name: str, audio: np.ndarray, words: list[Word]) -> tuple[str, np.ndarray]:
+    """The teacher's motion for the speech, as one of its speakers picked by the take's name."""
+    model, seed = _open_model(plan.teacher, "ddpm", plan.teacher_steps), zlib.crc32(name.encode())
+    speakers = [speaker for speaker in model.bundle.speakers if speaker in plan.speakers]
+    if not speakers:
+        raise UserError("it has no motion, and the data's speakers have taken the model's places")
+    speaker = speakers[seed % len(speakers)]
+    native = plan.skeleton is not None and isinstance(model.bundle.codec, JointCodec)
+    stream = GestureStream(model, seed=seed, native=native)
+    stream.set_style({speaker: 1})
+    stream.push_words(words)
+    stream.push_audio(audio)
+    stream.finish()
+    motion = stream.pull()
+    if native:
+        translations = np.tile(motion.skeleton.offsets, (len(motion), 1, 1))
+        translations[:, 0] = motion.root
+        return speaker, joint_rows(motion.rotations, translations)
+    return speaker, _rows(plan, Captured(motion))
