@@ -37,9 +37,10 @@ def test_lossless_forms(tmp_path, name, codec, tolerance):
 @pytest.mark.parametrize(
     ("name", "codec"), [("a.mp3", "libmp3lame"), ("a.ogg", "libopus"), ("a.m4a", "aac")]
 )
-def test_lossy_forms_start_on_time(tmp_path, name, codec):
-    path = write_sound(tmp_path / name, voice(2, 48000), 48000, codec)
-    assert_is_the_voice(read_audio(path), 0.2, padding=16000 // 30)
+@pytest.mark.parametrize("rate", [16000, 48000])
+def test_lossy_forms_start_and_end_on_time(tmp_path, name, codec, rate):
+    path = write_sound(tmp_path / name, voice(2, rate), rate, codec)
+    assert_is_the_voice(read_audio(path), 0.2, padding=160)
 
 
 def test_ogg_vorbis(tmp_path):

@@ -12,9 +12,12 @@ from scipy.spatial.transform import Rotation
 from zmq.auth import create_certificates, load_certificate
 
 from cospeech.cli import main
+from cospeech.config import Config
 from cospeech.formats.avatar import read_avatar
 from cospeech.formats.vmc import VmcEncoder
 from cospeech.pose.humanoid import HUMANOID
+from cospeech.pose.motion import Motion
+from cospeech.service.engine import Engine
 from cospeech_client import Pose, wire
 from files import rigs
 
@@ -68,34 +71,53 @@ def test_a_users_avatar_keeps_its_own_offsets_and_axes(tmp_path, version, a_pose
     assert np.linalg.norm(found["leftHand"] - found["leftLowerArm"]) == pytest.approx(forearm, 1e-4)
 
 
-@pytest.mark.parametrize("encrypted", [False, True])
-def test_the_command_relays_a_stream_over_udp(tmp_path, encrypted):
-    with (
-        zmq.Context.instance().socket(zmq.PUB) as engine,
-        socket.socket(type=socket.SOCK_DGRAM) as app,
-    ):
-        if encrypted:
-            create_certificates(tmp_path, "own")
-            engine.curve_secretkey = load_certificate(create_certificates(tmp_path, "engine")[1])[1]
-            engine.curve_server = True
-        address = f"tcp://127.0.0.1:{engine.bind_to_random_port('tcp://127.0.0.1')}"
+def first_frame_relayed(options, meanwhile):
+    """Run the command until an app has one frame from it."""
+    with socket.socket(type=socket.SOCK_DGRAM) as app:
         app.bind(("127.0.0.1", 0))
-        app.settimeout(0.1)
-        options = ["--address", address, "--agent", "ann", "--port", str(app.getsockname()[1])]
-        options += ["--keys", str(tmp_path)] if encrypted else []
-        process = subprocess.Popen([sys.executable, "-m", "cospeech", "vmc", *options])
+        app.settimeout(0.02)
+        command = [sys.executable, "-m", "cospeech", "vmc", "--port", str(app.getsockname()[1])]
+        process = subprocess.Popen([*command, *options])
         datagrams, deadline = [], time.monotonic() + 60
         try:
             while len(datagrams) < 4 and time.monotonic() < deadline:
-                engine.send_multipart(wire.encode_skeleton("ann", HUMANOID))
-                engine.send_multipart(wire.encode_pose("ann", POSE))
+                meanwhile()
                 with suppress(TimeoutError):
                     datagrams.append(app.recv(65536))
         finally:
             process.terminate()
             process.wait()
-    found = received_positions(decoded(datagrams), rigs.vrm_t_pose())
-    assert rigs.worst_degrees(found, MOTION) < 0.1
+    return received_positions(decoded(datagrams), rigs.vrm_t_pose())
+
+
+def test_the_command_relays_the_running_engine():
+    anywhere = "tcp://127.0.0.1:*"
+    config = Config(publish=anywhere, listen=anywhere, recognition=False)
+    with Engine(config) as engine, engine.subscriber() as subscriber:
+        poses = [subscriber.receive(60)]
+
+        def listen():
+            poses.extend(iter(lambda: subscriber.receive(0), None))
+
+        found = first_frame_relayed(["--address", engine.publish], listen)
+        listen()
+    motions = (Motion(pose.rotations[None], pose.root[None]) for pose in reversed(poses))
+    assert any(rigs.worst_degrees(found, motion) < 0.1 for motion in motions)
+
+
+def test_the_command_relays_one_agent_of_an_encrypted_stream(tmp_path):
+    with zmq.Context.instance().socket(zmq.PUB) as engine:
+        create_certificates(tmp_path, "own")
+        engine.curve_secretkey = load_certificate(create_certificates(tmp_path, "engine")[1])[1]
+        engine.curve_server = True
+        engine.bind("tcp://127.0.0.1:*")
+
+        def publish():
+            engine.send_multipart(wire.encode_skeleton("ann", HUMANOID))
+            engine.send_multipart(wire.encode_pose("ann", POSE))
+
+        options = ["--address", engine.last_endpoint.decode(), "--agent", "ann", "--keys", tmp_path]
+        assert rigs.worst_degrees(first_frame_relayed(options, publish), MOTION) < 0.1
 
 
 @pytest.mark.parametrize(

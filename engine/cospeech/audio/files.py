@@ -10,6 +10,7 @@ import numpy as np
 from cospeech.errors import UserError
 from cospeech.speech.features import SAMPLE_RATE
 
+AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff")
 MAX_HOURS = 4
 
 
@@ -22,12 +23,17 @@ def audio_blocks(path: Path, rate: int = SAMPLE_RATE) -> Iterator[np.ndarray]:
             if not container.streams.audio:
                 raise UserError(f"{path} holds no sound; give an audio file")
             stated_seconds = (container.duration or 0) / av.time_base
+            # AAC pads its end, and only MP4's stated length is sure to be more than an estimate.
+            exact = stated_seconds and "mp4" in container.format.name
+            remaining = round(rate * (stated_seconds if exact else MAX_HOURS * 3600))
             frames = chain(container.decode(audio=0), [None])  # None flushes the resampler
             blocks = (block for frame in frames for block in resampler.resample(frame))
             for seconds, block in enumerate(blocks, 1):
                 if max(seconds, stated_seconds) > MAX_HOURS * 3600:
                     raise UserError(f"{path} lasts over {MAX_HOURS} hours; split it")
-                yield block.to_ndarray().reshape(block.samples, -1).mean(1)
+                if remaining > 0:
+                    yield block.to_ndarray().reshape(block.samples, -1)[:remaining].mean(1)
+                remaining -= block.samples
     except (av.FFmpegError, OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise UserError(
