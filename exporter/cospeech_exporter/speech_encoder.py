@@ -1,10 +1,12 @@
 """Export WavLM, or another encoder of the wav2vec 2.0 family, to ONNX."""
 
 import logging
+import warnings
 from pickle import UnpicklingError
 
 import numpy as np
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from safetensors import SafetensorError
 from torch import nn
 
@@ -12,7 +14,6 @@ from cospeech.audio.files import read_audio
 from cospeech.commands.demo import SAMPLE
 from cospeech.errors import UserError, needs_extra
 from cospeech.speech.paper.encoder import STRIDE, WINDOW_SAMPLES, SpeechEncoder
-from cospeech_exporter.graphs import _export, _without_notes
 from cospeech_exporter.int8 import quantised
 
 # Of the error's norm over the states' norm, on speech.
@@ -52,8 +53,7 @@ def encoder_graph(model: nn.Module, int8: bool = True) -> tuple[bytes, dict]:
     example = torch.from_numpy(speech)[None]
     with torch.no_grad():
         expected = model(example)[0][0].numpy()
-    logging.getLogger("onnxscript").setLevel(logging.ERROR)
-    exact = _without_notes(_export(model, [example], ["audio"], [None], True)).SerializeToString()
+    exact = _exported(model, example)
 
     for precision in ["int8", "float32"] if int8 else ["float32"]:
         graph = quantised(exact) if precision == "int8" else exact
@@ -64,3 +64,15 @@ def encoder_graph(model: nn.Module, int8: bool = True) -> tuple[bytes, dict]:
             return graph, {"width": expected.shape[1], "precision": precision, "error": error}
         log.warning("not using %s: it puts the encoder %.2g%% from PyTorch", precision, 100 * error)
     raise UserError("the speech encoder differs between ONNX and PyTorch; upgrade onnxruntime")
+
+
+def _exported(model: nn.Module, audio: torch.Tensor) -> bytes:
+    for library in ("torch.onnx", "onnxscript"):
+        logging.getLogger(library).setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            model, (audio,), input_names=["audio"], opset_version=20, verbose=False
+        )
+    assert program is not None
+    ClearMetadataAndDocStringPass()(program.model)  # stack traces and local paths
+    return program.model_proto.SerializeToString()

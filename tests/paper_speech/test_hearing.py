@@ -36,6 +36,7 @@ def test_wavlm_in_int8_matches_pytorch(hearing_folder, encoder_folder, speech):
     assert relative_error(hearing_folder / "encoder.onnx", model, speech) < 0.01
     stated = json.loads((hearing_folder / "hearing.json").read_text())["encoder"]
     assert stated["precision"] == "int8" and 1e-5 < stated["error"] < 0.01
+    assert b"site-packages" not in (hearing_folder / "encoder.onnx").read_bytes()
 
 
 def test_the_encoder_stays_float32_where_int8_harms_it(encoder_folder, speech, monkeypatch, caplog):

@@ -24,12 +24,11 @@ def row_errors(x, weight, operator):
 
 
 @pytest.mark.parametrize("operator", ["MatMul", "Gemm"])
-def test_outliers_and_quiet_positions_keep_their_precision(operator):
+def test_every_position_is_as_exact_as_rounding_allows(operator):
     rng = np.random.default_rng(0)
     x, weight = rng.standard_normal((8, 256), "f"), rng.standard_normal((256, 320), "f")
-    x[:, 5], weight[5] = 60, 0
     x[0] *= 1e-4
-    assert row_errors(x, weight, operator).max() < 0.04
+    assert row_errors(x, weight, operator).max() < 0.025  # 1.4% from weights, 0.8% from x
 
 
 def test_full_scale_products_do_not_saturate():

@@ -63,7 +63,7 @@ def test_streamed_values_match_the_authors(reference, hearing_folder):
     assert f1_within_a_frame(np.flatnonzero(ours[:, -1]), their_frames) >= 0.9
 
 
-@pytest.mark.parametrize(("hz", "band"), [(1000, 21), (4000, 50)])  # 15 and 35.2 of 45.2 mel
+@pytest.mark.parametrize(("hz", "band"), [(500, 10), (2000, 35)])  # 7.5 and 25.1 of 45.2 mel
 def test_a_tone_falls_in_its_mel_band(hz, band):
     power = spectrum.mel_power(np.sin(2 * np.pi * hz * SECOND), np.array([8000]))
     assert power.argmax() == band
