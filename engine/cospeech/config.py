@@ -10,6 +10,7 @@ from typing import Any
 from cospeech.errors import UserError
 
 SOURCES = ("mic", "socket", "none")
+BACKENDS = ("auto", "cpu", "cpu-fp32", "cuda", "tensorrt", "torch")
 _MODES = ("auto", "live", "window")
 _RANGES = {
     "seed": (0, 2**63 - 1),
@@ -34,6 +35,7 @@ class Config:
     seed: int = 0
     style: str = ""
     intensity: float = 1.0
+    backend: str = "auto"
     threads: int = 1
     max_hop: int = 6
     view: bool = False
@@ -71,7 +73,7 @@ class Config:
         if self.encrypt_poses and not self.keys:
             raise UserError("encrypt_poses needs keys; make them with `cospeech keys`")
         if self.encrypt_poses and self.view:
-            raise UserError("the viewer cannot read encrypted poses; turn off one of the two")
+            raise UserError("view cannot be on with encrypt_poses; turn off one of the two")
 
 
 def _suggest(wrong: str, choices: Iterable[str], cutoff: float = 0) -> str:
@@ -83,12 +85,14 @@ def load_config(path: Path | None = None, **overrides: Any) -> Config:
     """Read `path`, or else ./config.toml if there is one. Overrides that are None are not set."""
     path = path or (Path("config.toml") if Path("config.toml").is_file() else None)
     overrides = {name: value for name, value in overrides.items() if value is not None}
-    settings = {k: v for k, v in _read(path).items() if k not in overrides} if path else {}
+    settings = _read(path) if path else {}
     try:
-        Config(**settings)
+        return Config(**settings | overrides)
     except UserError as error:
-        raise UserError(f"{path}: {error}") from error
-    return Config(**settings, **overrides)
+        # Each of Config's messages opens with the name of its setting.
+        if str(error).split()[0] in settings.keys() - overrides.keys():
+            raise UserError(f"{path}: {error}") from error
+        raise
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from cospeech_client.sockets import open_socket
 
 Audio = bytes | np.ndarray  # mono: little-endian int16 bytes, int16, or floats with full scale at 1
 TimedWord = tuple[str, float, float]  # text, start and end in seconds of its utterance
+_CHUNK_BYTES = 2**19  # under any engine's limit on a message
 
 
 class Refused(Exception):
@@ -72,7 +73,8 @@ class Client:
         self, samples: Audio, rate: int, words: Iterable[TimedWord] | None = None
     ) -> Cue | None:
         """Queue a whole utterance. The result is that of `Utterance.push`."""
-        return self.utterance(rate).push(samples, words, last=True)
+        with self.utterance(rate) as utterance:
+            return utterance.push(samples, words, last=True)
 
     def utterance(self, rate: int) -> "Utterance":
         """Queue an utterance that comes in chunks. Use it in a `with` block."""
@@ -161,15 +163,18 @@ class Utterance:
 
         Raises Refused once the utterance has been interrupted.
         """
+        pcm = _pcm(samples)
+        timed = None if words is None else [(t, float(a), float(b)) for t, a, b in words]
+        cues = []
+        for at in range(0, len(pcm) or 1, _CHUNK_BYTES):
+            final = last and at + _CHUNK_BYTES >= len(pcm)
+            cues.append(self._send(pcm[at : at + _CHUNK_BYTES], None if at else timed, final))
+        return cues[0]
+
+    def _send(self, pcm: bytes, words: list[TimedWord] | None, last: bool) -> Cue | None:
+        chunk = {"utterance": self.name, "index": self._index, "last": last, "words": words}
         reply = self._client.request(
-            "say",
-            utterance=self.name,
-            index=self._index,
-            last=last,
-            rate=self._rate,
-            pcm=_pcm(samples),
-            words=None if words is None else [(t, float(a), float(b)) for t, a, b in words],
-            restore=self._client._look,
+            "say", rate=self._rate, pcm=pcm, restore=self._client._look, **chunk
         )
         self._index += 1
         self._open = not last

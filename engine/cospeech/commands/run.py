@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--microphone", metavar="NAME", help="part of an input device's name")
     add("--mode", choices=["live", "window"], help="default window for a file, otherwise live")
     add("--model", type=Path, metavar="DIR", help="a bundle (default: the starter)")
+    add("--backend", metavar="NAME", help="what runs the model (default auto)")
     add("--seed", type=int, metavar="N")
     add("--style", "--speaker", metavar="S", help="a speaker, or a blend such as a=0.7,b=0.3")
     add("--intensity", type=float, metavar="X", help="0 to 2 (default 1)")

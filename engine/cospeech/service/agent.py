@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from cospeech.core.schedule import AHEAD, LIVE, Schedule
+from cospeech.core.schedule import AHEAD, LIVE, WINDOW, Schedule
 from cospeech.core.stream import GestureStream
 from cospeech.errors import UserError
 from cospeech.pose.motion import Motion
 from cospeech.service.clock import FrameClock
 from cospeech.service.live import LiveInput
-from cospeech.service.messages import Audio, Say, Sound
+from cospeech.service.messages import Audio, Look, Say, Sound, Style
 from cospeech.service.tape import Tape
 from cospeech.service.utterances import Utterances
 from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
@@ -30,6 +30,7 @@ _LOST = 1.0  # seconds behind the clock, beyond which an agent stops trying to c
 _RECOGNISE_AHEAD = 2 * FPS  # frames beyond the next hop
 _MAX_TEXT = 50_000  # characters in hand; each frame earns some back
 _TEXT_A_FRAME = 20
+_CUT = "interrupted"
 
 log = logging.getLogger(__name__)
 
@@ -37,20 +38,29 @@ log = logging.getLogger(__name__)
 class Agent:
     """Its audio is live, utterances, a recording, or else silence: it always has a next frame.
 
-    Call `plan` after any change. It sets `step_at` and `publish_at`.
+    Call `plan` after any change. It sets `step_at` and `publish_at`. `lead` is the frames by
+    which a slow model's steps start early; audio may be pushed while such a step runs.
     """
 
     def __init__(
-        self, name: str, stream: GestureStream, max_queued: float, phase: int, now: float
+        self,
+        name: str,
+        stream: GestureStream,
+        now: float,
+        *,
+        lead: int,
+        phase: int,
+        max_queued: float,
     ) -> None:
         self.name, self.stream = name, stream
         self.frame = 0  # the next to be published
         self.step_at = self.publish_at = math.inf
-        self.clock = FrameClock(now + _LEAD)
+        self.stepping = False
+        self.clock = FrameClock(now + _LEAD + lead / FPS)
         self.tape = Tape()
-        self.styled = False
+        self.look: Look | Style | None = None  # the last that a client chose
         self._mode = stream.schedule  # for live audio and recordings
-        self._max_queued, self._phase = max_queued, phase
+        self._lead, self._phase, self._max_queued = lead, phase, max_queued
         self._hop = 1  # what the load asks for
         self._live = LiveInput()
         self._live_end = 0  # the sample where live audio ends
@@ -59,6 +69,7 @@ class Agent:
         self._poses: deque[tuple[Pose, bool]] = deque()  # and whether it is its step's first
         self._events: list[tuple[int, int, Event]] = []  # a heap, by frame and then by age
         self._ages = itertools.count()
+        self._new_words: list[Word] = []  # for the next step
         self._text_left = _MAX_TEXT
         self._last_words: deque[str] = deque(maxlen=8)
         self._latency: float | None = None
@@ -73,11 +84,11 @@ class Agent:
         self._check_room(request)
         if self._utterances.unended:
             raise UserError(f"{self.name} is saying an utterance; wait for its end, or interrupt")
-        hop = self._live_hop
+        hop = max(self._mode.hop + self._lead, self._hop)
         if now > self._live.until:
             self.clock.audio_stopped()
             if self.stream.frame:  # keep idling while the first hop of audio comes in
-                self._pad_to(self.frame + self._mode.hop - 1)
+                self._pad_to(self.frame + self._mode.hop + self._lead - 1)
         frame = whole_frames(self.stream.samples)
         samples = self._live.accept(request, self.clock.due(frame - hop) - now, now)
         self._push(samples, now, recognise=True)
@@ -102,12 +113,16 @@ class Agent:
             "delay": self.clock.due(time * FPS) - now,
         }
 
+    def set_look(self, look: Look | Style) -> None:
+        self.stream.set_style(look.style, look.intensity)
+        self.look = look
+
     def words(self, text: str) -> None:
         self._spend_text(len(text) + 1)
         self.add_words([Word(text, self.stream.frame / FPS, self.stream.frame / FPS)])
 
     def add_words(self, words: list[Word]) -> None:
-        self.stream.push_words(words)
+        self._new_words += words
         for word in words:
             self._announce(Event("word", round(word.start * FPS), text=word.text))
 
@@ -115,12 +130,12 @@ class Agent:
         self._check_not_recording()
         frame = self.stream.frame
         self.stream.drop_pending()
-        self.tape, self._live_end = Tape(), 0
-        self.clock.audio_stopped()
-        self._events = sorted(entry for entry in self._events if entry[0] < frame)
-        over = {event.utterance for _, _, event in self._events if event.type == "ended"}
+        self._new_words.clear()
+        self.tape, self._live_end, self._live.until = Tape(), 0, -math.inf
+        self._events = sorted(e for e in self._events if e[0] < frame or e[2].reason == _CUT)
+        over = {e.utterance for _, _, e in self._events if e.type == "ended" and e.reason != _CUT}
         for name in [name for name in self._utterances.unended if name not in over]:
-            self._announce(Event("ended", frame, name, "interrupted"))
+            self._announce(Event("ended", frame, name, _CUT))
         self._utterances.clear()
 
     def plan(self, hop: int) -> None:
@@ -128,7 +143,9 @@ class Agent:
         stream, self._hop = self.stream, hop
         # Long hops end at different frames for different agents, which spreads the work.
         hop -= (stream.frame + self._phase) % hop
-        if self._utterances.unended:
+        if "live" not in stream.model.bundle.manifest.modes:
+            schedule = WINDOW
+        elif self._utterances.unended:
             schedule = AHEAD
         elif self._recording or first_sample(stream.frame) < self._live_end:
             schedule = self._mode
@@ -136,7 +153,7 @@ class Agent:
             schedule = LIVE
         stream.schedule = _with_hop(schedule, hop)
         self.publish_at = self.clock.due(self.frame) if self._poses else math.inf
-        self.step_at = self.clock.due(stream.frame) - _LEAD
+        self.step_at = self.clock.due(stream.frame - self._lead) - _LEAD
         if not stream.ready:
             self.step_at = math.inf if self._recording else max(self.step_at, self._live.until)
 
@@ -149,8 +166,11 @@ class Agent:
             self._utterances.give_up_waiting(now)
             self._release(None)
             self._pad_to(self.stream.frame + self.stream.schedule.hop)
+        self.stream.push_words(self._new_words)
+        self._new_words, self.stepping = [], True
 
     def finish_step(self, motion: Motion) -> None:
+        self.stepping = False
         first = self.stream.frame - len(motion)
         for frame, root, rotations in zip(itertools.count(first), motion.root, motion.rotations):
             self._poses.append((Pose(frame, frame / FPS, root, rotations), frame == first))
@@ -164,7 +184,7 @@ class Agent:
         if first_of_step and arrived is not None:
             self._latency = now - arrived
         if now < self._live.until:
-            self.clock.follow(self._live_hop)
+            self.clock.follow()
         self._text_left = min(self._text_left + _TEXT_A_FRAME, _MAX_TEXT)
         events = []
         while self._events and self._events[0][0] <= pose.frame:
@@ -172,19 +192,19 @@ class Agent:
             events.append(event)
             if event.type == "word":
                 self._last_words.append(event.text)
-            elif event.type == "ended" and event.reason != "interrupted":
+            elif event.type == "ended" and event.reason != _CUT:
                 self._utterances.unended.pop(event.utterance, None)
         self.frame += 1
         return events, pose
 
     def blocks_to_recognise(self) -> Iterator[tuple[np.ndarray, int]]:
-        horizon = self.frame + self._mode.hop + _RECOGNISE_AHEAD
+        horizon = self.frame + self._mode.hop + self._lead + _RECOGNISE_AHEAD
         return self.tape.blocks_to_recognise(first_sample(horizon))
 
     @property
     def finished(self) -> bool:
         """Its recording has been published to the end."""
-        return self._recording is not None and not self._poses and not self.stream.ready
+        return bool(self._recording) and not (self._poses or self.stepping or self.stream.ready)
 
     @property
     def queued_seconds(self) -> float:
@@ -200,12 +220,10 @@ class Agent:
             "latency_ms": None if self._latency is None else 1000 * self._latency,
             "late_frames": self._late_frames,
             "queued_seconds": self.queued_seconds,
+            "style": self.look and self.look.style,
+            "intensity": self.look and self.look.intensity,
             "utterances": list(self._utterances.unended),
         }
-
-    @property
-    def _live_hop(self) -> int:
-        return max(self._mode.hop, self._hop)
 
     def _release(self, arrived: float | None) -> None:
         """Move the utterances' chunks into the stream, as far as their order allows."""

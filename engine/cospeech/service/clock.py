@@ -6,6 +6,7 @@ from cospeech_client.wire import FPS
 
 BACKLOG = 0.15  # seconds; audio further ahead of the clock than this is a queue, and not drift
 _MARGIN = 0.004  # seconds for a step, between a frame's audio and its pose
+_BATCH_MARGIN = 0.016  # more for a longer hop, whose step waits for others to join it
 _SLEW = 0.002  # seconds a frame
 
 
@@ -17,7 +18,9 @@ class FrameClock:
 
     def __init__(self, start: float) -> None:
         self._start = start  # when frame 0 is due
-        self._earliest: deque[float] = deque(maxlen=2 * FPS)  # starts that recent audio allowed
+        # When the audio of frame 0 would have been in, going by each recent frame's.
+        self._origins: deque[float] = deque(maxlen=2 * FPS)
+        self._wait = 0.0  # from a frame's audio to its pose
 
     def due(self, frame: float) -> float:
         return self._start + frame / FPS
@@ -28,19 +31,21 @@ class FrameClock:
 
     def audio_arrived(self, frame: int, now: float, hop: int) -> None:
         """Live audio has completed `frame`."""
-        self._earliest.append(now + _MARGIN - frame / FPS)
-        if len(self._earliest) == 1:
-            self._start += self._error(hop)
+        wait = _MARGIN + (hop - 1) / FPS + (_BATCH_MARGIN if hop > 1 else 0)
+        if self._origins:
+            self._start += wait - self._wait
+        self._wait, origin = wait, now - frame / FPS
+        if origin + wait > self._start - BACKLOG:
+            if not self._origins:
+                self._start = origin + wait
+            self._origins.append(origin)
 
     def audio_stopped(self) -> None:
-        self._earliest.clear()
+        self._origins.clear()
 
-    def follow(self, hop: int) -> None:
+    def follow(self) -> None:
         """Call once a frame."""
-        if self._earliest:
-            self._start += max(-_SLEW, min(self._error(hop), _SLEW))
-
-    def _error(self, hop: int) -> float:
-        # Late enough for nine chunks in ten, so that one straggler does not delay the rest.
-        start = sorted(self._earliest)[len(self._earliest) * 9 // 10] + (hop - 1) / FPS
-        return start - self._start if start > self._start - BACKLOG else 0.0
+        if self._origins:
+            # Late enough for nine chunks in ten, so that one straggler does not delay the rest.
+            start = sorted(self._origins)[len(self._origins) * 9 // 10] + self._wait
+            self._start += max(-_SLEW, min(start - self._start, _SLEW))

@@ -6,7 +6,7 @@ from cospeech_client.wire import FPS
 
 _PERIOD = 0.5  # seconds between estimates
 _ROOMY = 0.7  # the share of the time that may be spent working at hops 1 and 2
-_FULL = 0.92  # and at longer ones, where each further frame of latency hurts more
+_FULL = 0.95  # and at longer ones, where each further frame of latency hurts more
 
 log = logging.getLogger(__name__)
 

@@ -24,7 +24,7 @@ from cospeech.errors import UserError
 from cospeech.speech.recogniser import Listener, check_model, find_model, load_model
 from cospeech.speech.words import Word
 
-_HUNG_SECONDS = 5.0  # on one block
+_HUNG_SECONDS = 20.0  # on one block; a speaker's first takes seconds on a busy machine
 _LOADING_SECONDS = 300.0  # Vosk's large models take minutes
 _SEAT_SECONDS = 3.0  # a speaker who is quiet for this long makes room for another
 _RESTART_SECONDS = 1.0

@@ -8,7 +8,6 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Self
@@ -21,13 +20,11 @@ from cospeech.audio.devices import Microphone
 from cospeech.audio.files import audio_blocks
 from cospeech.config import SOURCES, Config
 from cospeech.errors import UserError
-from cospeech.model.inputs import speaker_vector
 from cospeech.model.runtime import Model
 from cospeech.service import messages
 from cospeech.service.endpoints import Endpoints
-from cospeech.service.load import Load
 from cospeech.service.recognition import Recognition
-from cospeech.service.stage import Stage, warm_up
+from cospeech.service.stage import Stage
 from cospeech_client.wire import DEFAULT_AGENT
 
 _REQUEST_SECONDS = 0.005  # a turn at the requests, so that a flood of them cannot stop the poses
@@ -38,8 +35,6 @@ class Server:
     """Making one binds the sockets and loads the model; `run` then serves."""
 
     def __init__(self, config: Config) -> None:
-        if config.mode == "auto":
-            config = replace(config, mode="live" if config.source in SOURCES else "window")
         self._config = config
         self._stopped = threading.Event()
         self._captured: deque[tuple[messages.Audio, float]] = deque(maxlen=1000)
@@ -49,9 +44,8 @@ class Server:
             self._bell, self._ringer = map(stack.enter_context, socket.socketpair())
             self._ringer.setblocking(False)
             self.endpoints.poller.register(self._bell.fileno(), zmq.POLLIN)
-            model = Model(config.model, threads=config.threads)
-            speaker_vector(model.bundle.speakers, config.style, config.intensity)
-            self._load = Load(warm_up(model), config.max_hop, perf_counter())
+            model = Model(config.model, threads=config.threads, backend=config.backend)
+            self.stage = stack.enter_context(closing(Stage(model, config, perf_counter())))
             # A mistake in the source is reported before a download starts.
             if config.source == "mic":
                 stack.enter_context(Microphone(config.microphone, self._capture))
@@ -62,10 +56,8 @@ class Server:
                 from cospeech.viewer.app import Viewer
 
                 self.url = stack.enter_context(Viewer(self.endpoints.publish, config.view_port)).url
-            recognition = None
             if config.recognition:
-                recognition = stack.enter_context(closing(Recognition(config)))
-            self.stage = Stage(model, config, self._load, recognition)
+                self.stage.recognition = stack.enter_context(closing(Recognition(config)))
             if sys.platform == "win32":  # where a poll otherwise wakes only every 15.6 ms
                 ctypes.windll.winmm.timeBeginPeriod(1)
                 stack.callback(ctypes.windll.winmm.timeEndPeriod, 1)
@@ -78,7 +70,7 @@ class Server:
         agent = None if source == "none" else stage.create(DEFAULT_AGENT, perf_counter())
         if agent and source not in SOURCES:
             agent.play(audio_blocks(Path(source)))
-            agent.plan(self._load.hop)
+            agent.plan(stage.load.hop)
         while not self._stopped.is_set():
             if agent and source not in SOURCES and (agent.finished or not stage.agents):
                 return
@@ -88,13 +80,12 @@ class Server:
             self._publish()
             self._receive(ready)
             stepping = perf_counter()
-            frames = stage.step(stepping)
+            stage.step(stepping)
             step_seconds = perf_counter() - stepping
             self._publish()
             now = perf_counter()
-            self._load.stepped(step_seconds, frames)
-            self._load.served(now - woke - step_seconds)
-            self._load.update(len(stage.agents), now)
+            stage.load.served(now - woke - step_seconds)
+            stage.load.update(len(stage.agents), now)
             if watch and now > watch_at:
                 watch_at = now + _WATCH_SECONDS
                 watch(stage.status())

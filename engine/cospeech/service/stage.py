@@ -1,47 +1,51 @@
-"""All the agents of one engine. It has no sockets or threads, and is told the time."""
+"""All the agents of one engine. It has no sockets, and is told the time."""
 
 import itertools
 import logging
 import math
-import time
 import zlib
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from cospeech.config import Config
-from cospeech.core.schedule import AHEAD, LIVE, MODES
-from cospeech.core.stream import GestureStream, step_together
+from cospeech.config import SOURCES, Config
+from cospeech.core.schedule import LIVE, MODES, WINDOW
+from cospeech.core.stream import GestureStream
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
 from cospeech.pose.humanoid import HUMANOID
-from cospeech.pose.motion import Motion
 from cospeech.service import messages
 from cospeech.service.agent import Agent
 from cospeech.service.load import Load
 from cospeech.service.recognition import Recognition
-from cospeech.speech.features import SAMPLE_RATE, whole_frames
+from cospeech.service.stepper import Stepper, is_finite
+from cospeech.speech.features import whole_frames
 from cospeech_client import wire
 
 _BATCH = 8  # agents in a step; more would hold up the others' frames
+_GATHER = 0.012  # seconds between steps under load, since an agent costs less in a batch
 _SKELETON_SECONDS = 0.5
-_FORGOTTEN_SECONDS = 300.0  # without a request, for an agent that nobody asked to keep
+_FORGOTTEN_SECONDS = 300.0  # after any speech it had queued, for an agent that nobody keeps
 _STALE_SECONDS = 1.0  # after its frame, when audio is no longer worth recognising
 
 log = logging.getLogger(__name__)
 
 
 class Stage:
-    def __init__(
-        self, model: Model, config: Config, load: Load, recognition: Recognition | None = None
-    ) -> None:
+    def __init__(self, model: Model, config: Config, now: float) -> None:
         self.agents: dict[str, Agent] = {}
-        self._model, self._config, self._load = model, config, load
-        self._recognition = recognition
+        self.recognition: Recognition | None = None
+        self._model, self._config = model, config
+        has_live = "live" in model.bundle.manifest.modes
+        self._mode = MODES.get(
+            config.mode, LIVE if has_live and config.source in SOURCES else WINDOW
+        )
+        self._new_stream(0)  # which checks the mode and the style
+        self._stepper = Stepper(model)
+        self.load = Load(self._stepper.seconds_a_frame, config.max_hop if has_live else 1, now)
         self._phases = itertools.count()
         self._wanted_until: dict[str, float] = {}
-        self._skeletons_at = -math.inf
+        self._skeletons_at = self._gather_until = -math.inf
+        self._stepping: list[Agent] = []
         self._outgoing: list[list[bytes]] = []
 
     def create(self, name: str, now: float, seed: int | None = None, keep: bool = True) -> Agent:
@@ -50,18 +54,24 @@ class Stage:
             raise UserError(
                 f"there are {count - 1} agents already; remove one, or raise max_agents"
             )
-        if not self._load.has_room(count):
+        if not self.load.has_room(count):
             raise UserError(f"the engine is overloaded with {count - 1} agents; start another")
         if seed is None:  # or a crowd would idle in unison
             seed = config.seed + (0 if name == wire.DEFAULT_AGENT else zlib.crc32(name.encode()))
-        stream = GestureStream(self._model, MODES.get(config.mode, LIVE), seed)
-        stream.set_style(config.style, config.intensity)
-        agent = Agent(name, stream, config.max_queued_seconds, next(self._phases), now)
-        agent.plan(self._load.hop)
+        stream, lead, phase = self._new_stream(seed), self._stepper.lead, next(self._phases)
+        agent = Agent(
+            name, stream, now, lead=lead, phase=phase, max_queued=config.max_queued_seconds
+        )
+        agent.plan(self.load.hop)
         self.agents[name] = agent
-        self._wanted_until[name] = math.inf if keep else now + _FORGOTTEN_SECONDS
+        self._wanted_until[name] = math.inf if keep else now
         self._outgoing.append(wire.encode_skeleton(name, HUMANOID))
         return agent
+
+    def _new_stream(self, seed: int) -> GestureStream:
+        stream = GestureStream(self._model, self._mode, seed)
+        stream.set_style(self._config.style, self._config.intensity)
+        return stream
 
     def handle(self, request: messages.Request, now: float) -> dict[str, Any]:
         """The reply's fields. Raises UserError to refuse."""
@@ -75,11 +85,15 @@ class Stage:
                 raise UserError(f"{name} has a seed already; remove the agent first")
             self._wanted_until[name] = math.inf
             return {}
+        if isinstance(request, messages.Interrupt | messages.Remove):
+            if name in self.agents and self.agents[name].stepping:
+                self._finish_step()
+            if name not in self.agents:
+                raise UserError(f"there is no agent {name!r}; ask for the status to list them")
         is_new = name not in self.agents
-        if is_new and isinstance(request, messages.Interrupt | messages.Remove):
-            raise UserError(f"there is no agent {name!r}; ask for the status to list them")
         agent = self.create(name, now, keep=False) if is_new else self.agents[name]
-        self._wanted_until[name] = max(self._wanted_until[name], now + _FORGOTTEN_SECONDS)
+        until = now + self._config.max_queued_seconds + _FORGOTTEN_SECONDS
+        self._wanted_until[name] = max(self._wanted_until[name], until)
         try:
             return self._apply(request, agent, now)
         except UserError:
@@ -88,12 +102,11 @@ class Stage:
                 del self.agents[name], self._wanted_until[name]
             raise
         finally:
-            agent.plan(self._load.hop)
+            agent.plan(self.load.hop)
 
     def _apply(self, request: messages.Request, agent: Agent, now: float) -> dict[str, Any]:
-        if isinstance(request, messages.Sound) and request.restore and not agent.styled:
-            agent.stream.set_style(request.restore.style, request.restore.intensity)
-            agent.styled = True
+        if isinstance(request, messages.Sound) and request.restore and not agent.look:
+            agent.set_look(request.restore)
         match request:
             case messages.Audio():
                 agent.audio(request, now)
@@ -102,8 +115,7 @@ class Stage:
             case messages.Words():
                 agent.words(request.text)
             case messages.Style():
-                agent.stream.set_style(request.style, request.intensity)
-                agent.styled = True
+                agent.set_look(request)
             case messages.Interrupt():
                 agent.interrupt()
                 return {"frame": agent.stream.frame}
@@ -111,22 +123,32 @@ class Stage:
                 self._remove(agent)
         return {}
 
-    def step(self, now: float) -> int:
-        """Step the agents that have waited longest, together. Returns the frames made."""
+    def step(self, now: float) -> None:
+        """Step the agents that have waited longest, together."""
         self._take_words()
-        waiting = [agent for agent in self.agents.values() if agent.step_at <= now]
-        agents = sorted(waiting, key=lambda agent: agent.step_at)[:_BATCH]
-        for agent in agents:
-            agent.prepare_step(now)
-        motions = step_together([agent.stream for agent in agents])
+        if not self._stepping and now >= self._gather_until:
+            waiting = [agent for agent in self.agents.values() if agent.step_at <= now]
+            if self.load.hop > 1 and 0 < len(waiting) <= _BATCH:
+                self._gather_until = now + _GATHER
+            self._stepping = sorted(waiting, key=lambda agent: agent.step_at)[:_BATCH]
+            for agent in self._stepping:
+                agent.prepare_step(now)
+            if self._stepping:
+                self._step = self._stepper.start([agent.stream for agent in self._stepping])
+        if self._stepping and self._step.done():
+            self._finish_step()
+
+    def _finish_step(self) -> None:
+        agents, self._stepping = self._stepping, []
+        motions, seconds = self._step.result()
+        self.load.stepped(seconds, sum(map(len, motions)))
         for agent, motion in zip(agents, motions, strict=True):
-            if _is_finite(motion):
+            if is_finite(motion):
                 agent.finish_step(motion)
-                agent.plan(self._load.hop)
+                agent.plan(self.load.hop)
             else:  # it would seed every later step
                 log.error("The model gave %s a pose that is not finite; removing it", agent.name)
                 self._remove(agent)
-        return sum(map(len, motions))
 
     def publish(self, now: float) -> Iterator[list[bytes]]:
         """The messages that are due."""
@@ -134,7 +156,7 @@ class Stage:
             self._skeletons_at = now + _SKELETON_SECONDS
             yield from self.skeletons(b"")
             for name, until in list(self._wanted_until.items()):
-                if now > until and self.agents[name].queued_seconds < 1:
+                if now > until and not self.agents[name].stepping:
                     self._remove(self.agents[name])
         yield from self._outgoing
         self._outgoing.clear()
@@ -146,7 +168,7 @@ class Stage:
                         yield wire.encode_event(agent.name, event)
                 yield wire.encode_pose(agent.name, pose)
                 self._give_audio(agent)
-                agent.plan(self._load.hop)
+                agent.plan(self.load.hop)
 
     def skeletons(self, subscription: bytes) -> Iterator[list[bytes]]:
         for name in self.agents:
@@ -155,21 +177,26 @@ class Stage:
 
     @property
     def wake_at(self) -> float:
-        """When there is next something to do, if no request comes."""
-        times = (min(agent.step_at, agent.publish_at) for agent in self.agents.values())
-        return min([self._skeletons_at, *times])
+        """When there is next something to do, but for requests and steps on the other thread."""
+        agents = self.agents.values()
+        step_at = min((agent.step_at for agent in agents), default=math.inf)
+        step_at = math.inf if self._stepping else max(step_at, self._gather_until)
+        return min([self._skeletons_at, step_at, *(agent.publish_at for agent in agents)])
 
     def status(self) -> dict[str, Any]:
-        load, count = self._load, len(self.agents)
+        load, count = self.load, len(self.agents)
         return {
             "backend": self._model.backend,
             "speakers": self._model.bundle.speakers,
-            "recognition": self._recognition.state if self._recognition else "off",
+            "recognition": self.recognition.state if self.recognition else "off",
             "hop": load.hop,
             "load": load.share(count, load.hop),
             "accepting": count < self._config.max_agents and load.has_room(count + 1),
             "agents": {name: agent.status() for name, agent in self.agents.items()},
         }
+
+    def close(self) -> None:
+        self._stepper.close()
 
     def _remove(self, agent: Agent) -> None:
         del self.agents[agent.name], self._wanted_until[agent.name]
@@ -177,32 +204,12 @@ class Stage:
 
     def _give_audio(self, agent: Agent) -> None:
         for samples, end in agent.blocks_to_recognise():
-            if self._recognition:
+            if self.recognition:
                 useful_until = agent.clock.due(whole_frames(end)) + _STALE_SECONDS
-                self._recognition.hear(agent.tape.speaker, samples, end, useful_until)
+                self.recognition.hear(agent.tape.speaker, samples, end, useful_until)
 
     def _take_words(self) -> None:
-        for speaker, word in self._recognition.words() if self._recognition else ():
+        for speaker, word in self.recognition.words() if self.recognition else ():
             for agent in self.agents.values():
                 if agent.tape.speaker == speaker:
                     agent.add_words([word])
-
-
-def _is_finite(motion: Motion) -> bool:
-    return bool(np.isfinite(motion.rotations).all() and np.isfinite(motion.root).all())
-
-
-def warm_up(model: Model) -> float:
-    """Run each shape once, since a first run is slow. Returns the seconds that a step takes."""
-    times = []
-    for schedule in (AHEAD, LIVE, LIVE, LIVE):
-        stream = GestureStream(model, schedule)
-        stream.push_audio(np.zeros(SAMPLE_RATE, np.float32))
-        start = time.perf_counter()
-        [motion] = step_together([stream])
-        times.append(time.perf_counter() - start)
-        if not _is_finite(motion):
-            raise UserError(
-                f"{model.bundle.folder} gives poses that are not finite; train it again"
-            )
-    return min(times)

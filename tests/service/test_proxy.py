@@ -1,0 +1,46 @@
+import pytest
+
+from cospeech import Engine
+from cospeech.service.keys import make_keys
+from cospeech_client import Client, Refused, Subscriber
+from service.harness import PATIENCE, RATE, assert_unbroken, config, free_address, take, until
+
+
+def answers(client):
+    try:
+        return client.status()
+    except Refused:
+        return False
+
+
+@pytest.mark.parametrize("secure", [False, True])
+def test_two_engines_serve_their_own_agents_behind_one_address(command, speech, tmp_path, secure):
+    make_keys(tmp_path, "client")
+    keys, client_keys = (tmp_path / "engine", tmp_path / "client") if secure else (None, None)
+    publish, listen = free_address(), free_address()
+    arguments = ["proxy", "--publish", publish, "--listen", listen]
+    with Engine(config(keys=keys), source="none") as first:
+        with Engine(config(keys=keys), source="none") as second:
+            for engine in (first, second):
+                arguments += ["--engine", engine.publish, engine.listen]
+            proxy = command(*arguments, *(["--keys", keys] if secure else []))
+            clients = [Client(listen, name, keys=client_keys, timeout=PATIENCE) for name in "da"]
+            for client, engine in zip(clients, (first, second), strict=True):
+                until(lambda client=client: answers(client))
+                with client.utterance(RATE) as utterance:  # every chunk must find the same engine
+                    for second_ in range(4):
+                        utterance.push(speech[second_ * RATE : (second_ + 1) * RATE])
+                with Subscriber(publish, client.agent) as poses, engine.client() as direct:
+                    assert_unbroken(take(poses, 10))
+                    assert list(direct.status()["agents"]) == [client.agent]
+            with pytest.raises(Refused, match="bad request"):
+                client.request("dance")
+        clients[1].timeout = 0.5
+        with pytest.raises((Refused, TimeoutError)):
+            clients[1].status()
+        with Subscriber(publish, "d") as poses:
+            assert_unbroken(take(poses, 10))
+        assert answers(clients[0])
+    for client in clients:
+        client.close()
+    assert proxy.press_ctrl_c() == 0

@@ -1,0 +1,54 @@
+"""A model that knows only whole windows, as the paper's does, and takes its time over them."""
+
+import json
+import shutil
+import threading
+
+import numpy as np
+import pytest
+
+from cospeech import WINDOW, Engine, GestureStream, Model, UserError
+from cospeech.model.bundle import MANIFEST, STARTER
+from service.harness import PATIENCE, RATE, assert_unbroken, config, rotations, take
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    folder = shutil.copytree(STARTER, tmp_path / "bundle")
+    manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
+    (folder / MANIFEST).write_text(json.dumps(manifest | {"modes": ["window"]}))
+    return folder
+
+
+def test_live_mode_is_refused(bundle):
+    with pytest.raises(UserError, match="choose window"):
+        Engine(config(model=bundle, mode="live"))
+
+
+def test_frames_and_requests_go_on_during_a_step(bundle, model, speech, monkeypatch):
+    offline = GestureStream(model, WINDOW, seed=5)
+    offline.push_audio(speech[: 8 * RATE] / 32768)
+    expected = offline.pull().rotations
+    sample, entered, release = Model.sample, threading.Event(), threading.Event()
+
+    def held(*arguments):
+        entered.set()
+        assert release.wait(PATIENCE)
+        return sample(*arguments)
+
+    with (
+        Engine(config(model=bundle, seed=5), source="none") as engine,
+        engine.client() as client,
+        engine.subscriber() as subscriber,
+    ):
+        client.request("say", rate=RATE, pcm=speech[: 8 * RATE].tobytes())
+        poses = take(subscriber, 1)
+        monkeypatch.setattr(Model, "sample", held)
+        assert entered.wait(PATIENCE)
+        poses += take(subscriber, 119 - poses[0].frame)
+        assert client.say(speech[:RATE], RATE).time == 8
+        release.set()
+        poses += take(subscriber, 10)
+        assert client.interrupt() == 240
+    assert_unbroken(poses)
+    np.testing.assert_allclose(rotations(poses), expected[poses[0].frame : 130], atol=1e-4)
