@@ -25,7 +25,7 @@ from cospeech_robot.collision import SelfCollision
 from cospeech_robot.controller import Controller
 from cospeech_robot.follow import follow
 from cospeech_robot.robot import load_robot
-from cospeech_robot.simulation import audit, simulate
+from cospeech_robot.simulation import audit, direction_errors, simulate
 from cospeech_robot.view import RobotView
 from files import rigs
 from files.sounds import voice
@@ -127,7 +127,7 @@ def test_limbs_point_as_the_poses_do(robot, heading):
             assert limb @ (z, x, y) / np.linalg.norm((x, y, z)) > np.cos(np.radians(2)), bone
 
 
-@pytest.mark.parametrize("rate", [50, 250])
+@pytest.mark.parametrize("rate", [50, 200])
 def test_no_motion_breaks_a_limit_and_it_ends_at_rest(robot, rate):
     controller = Controller(robot, rate)
     angles = drive(controller, [*flailing(4, seed=rate).rotations, *[None] * 150])
@@ -137,6 +137,13 @@ def test_no_motion_breaks_a_limit_and_it_ends_at_rest(robot, rate):
     assert robot.clearance <= clearance < 2 * robot.clearance  # it did run into itself
     assert np.abs(np.diff(angles, axis=0) * rate / robot.velocity).max() > 0.99
     assert controller.at_rest
+
+
+@pytest.mark.parametrize("seed", [5, 17])
+def test_the_g1_follows_again_after_wedging_a_shoulder_against_its_torso(g1, seed):
+    poses = [*flailing(3, seed).rotations, *[None] * 9, *gesture(80).rotations]
+    angles = drive(Controller(g1), poses)
+    assert direction_errors(g1, gesture(1).rotations, angles[-1:]).max() < 2
 
 
 def test_the_audit_counts_each_kind_of_violation(toy):

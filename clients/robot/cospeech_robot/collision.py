@@ -10,6 +10,7 @@ from cospeech_robot.robot import Robot
 
 _TOUCHING = 0.001  # metres
 _FAR = 10.0
+_CROSS_OF_AXES = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
 
 
 class SelfCollision:
@@ -45,19 +46,19 @@ class SelfCollision:
                 )
         self.clearances = np.array(clearances)  # metres, a pair each
         signed = np.reshape(levers, (-1, len(dofs)))
-        self._sides, self._levers = np.sign(signed), np.abs(signed)
+        self._sides, self._levers = np.sign(signed), np.abs(signed).T.copy()
         # Each pair's last measurement: at which angles, the distance, and the nearest points.
-        self._measured_at = np.zeros_like(signed)
+        self._measured_at = np.zeros_like(self._levers)  # (joints, pairs)
         self._measured = np.full(len(signed), -np.inf)
         self._ends = np.zeros((len(signed), 6))
 
     def distances(self, angles: np.ndarray, within: np.ndarray) -> np.ndarray:
         """(pairs,) metres, capped at `within`, which has a value for each pair."""
         # Most pairs cannot have come that near since they were measured, and are skipped.
-        closed = np.einsum("pj,pj->p", np.abs(angles - self._measured_at), self._levers)
+        closed = np.einsum("jp,jp->p", np.abs(angles[:, None] - self._measured_at), self._levers)
         near = np.flatnonzero(self._measured - closed < within)
         model, data = self._robot.model, self._robot.place(self._data, angles)
-        self._measured_at[near] = angles
+        self._measured_at[:, near] = angles[:, None]
         self._measured[near] = [
             mujoco.mj_geomDistance(model, data, *self._pairs[pair], _FAR, self._ends[pair])
             for pair in near.tolist()
@@ -71,7 +72,7 @@ class SelfCollision:
         starts, distances = self._ends[pairs, :3], self._measured[pairs, None]
         normals = (self._ends[pairs, 3:] - starts) / np.where(distances, distances, 1)
         axes, anchors = self._data.xaxis[self._joints], self._data.xanchor[self._joints]
-        moments = np.cross(starts, normals) @ axes.T - normals @ np.cross(axes, anchors).T
+        moments = _cross(starts, normals) @ axes.T - normals @ _cross(axes, anchors).T
         return moments * self._sides[pairs]
 
     def _levers_above(self, geom: int) -> dict[int, float]:
@@ -86,3 +87,8 @@ class SelfCollision:
             levers[int(dof)] = float(length)
             dof = model.dof_parentid[dof]
         return levers
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of (n, 3) arrays this small, several times faster than NumPy's."""
+    return (a[:, :, None] * b[:, None]).reshape(-1, 9) @ _CROSS_OF_AXES

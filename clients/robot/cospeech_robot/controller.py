@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 
 import mink
+import mujoco
 import numpy as np
 
 from cospeech.errors import UserError
@@ -104,7 +105,8 @@ class Controller:
         wanted = quat.normalised(self._previous + share * (self._latest - self._previous))
         for task, wxyz, axis in zip(self._tasks, wanted, self._targets.axes, strict=True):
             if isinstance(task, mink.AxisAlignTask):
-                task.set_target(mink.SO3(wxyz).as_matrix() @ axis)
+                mujoco.mju_rotVecQuat(direction := np.empty(3), axis, wxyz)
+                task.set_target(direction)
             else:
                 task.set_target(mink.SE3(np.concatenate([wxyz, np.zeros(3)])))
         self._configuration.data.qpos[self.robot.addresses] = self._limiter.angles

@@ -6,10 +6,10 @@ import qpsolvers
 from cospeech_robot.collision import SelfCollision
 from cospeech_robot.robot import Robot
 
-_WATCHED = 0.05  # metres beyond the clearance at which parts start to slow down
+_WATCHED = 10  # cushions beyond the clearance at which parts start to slow down
 _CLOSING_TIME = 0.06  # seconds: parts close at their gap divided by this, at most
-_CUSHION = 1.5  # steering aims for this many clearances, so that braking is rare
-_AVOIDANCE_COST = 1e4  # a square metre, where a task costs about 1 a square radian
+_CUSHION = 0.005  # metres beyond the clearance that steering aims for, so that braking is rare
+_AVOIDANCE_COST = 1e6  # a square metre, where a task costs about 1 a square radian
 _CHECK_INTERVAL = 0.01  # seconds between the checked points of a stop
 
 
@@ -25,7 +25,11 @@ class Limiter:
         self._robot, self._dt = robot, 1 / rate
         self._change = robot.acceleration / rate  # the most that a velocity changes in a step
         self._collision = SelfCollision(robot)
-        self._floors = np.full(len(self._collision.clearances), -np.inf)
+        clearances = self._collision.clearances
+        self._floors = np.full(len(clearances), -np.inf)
+        # Smaller for parts that rest close together, or steering would keep them from rest.
+        spare = self._collision.distances(robot.rest, clearances + 2 * _CUSHION) - clearances
+        self._cushions = spare / 2
 
     def step(self, hessian: np.ndarray, gradient: np.ndarray, speeds: np.ndarray) -> None:
         """Move by the `x` that minimises `x H x / 2 + g x`, slowing to `speeds` if above them."""
@@ -45,12 +49,12 @@ class Limiter:
         reachable = self.velocities - self._change, self.velocities + self._change
         lowest, highest = np.clip([-down, up], *reachable)
 
-        watched = clearances * (_CUSHION + _WATCHED / robot.clearance)
+        watched = clearances + _WATCHED * self._cushions
         distances = self._collision.distances(self.angles, watched)
         # A robot that starts inside the clearance may leave, but not go deeper.
         self._floors = np.clip(distances - 1e-4, self._floors, clearances)
         near = np.flatnonzero(distances < watched)
-        closing = (distances - clearances * _CUSHION)[near] * min(1, dt / _CLOSING_TIME)
+        closing = (distances - clearances - self._cushions)[near] * min(1, dt / _CLOSING_TIME)
 
         # One slack a pair, after the joints, keeps the program feasible.
         joints, slacks = len(lowest), len(near)

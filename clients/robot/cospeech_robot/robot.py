@@ -63,6 +63,8 @@ def load_robot(description: Path, mapping: Path = UNITREE_G1) -> Robot:
 
 
 def _compile(description: Path) -> mujoco.MjModel:
+    if description.suffix not in (".urdf", ".xml"):
+        raise UserError(f"{description} is not a robot; give a .urdf file, or MJCF as .xml")
     try:
         spec = mujoco.MjSpec.from_file(str(description))
         spec.compiler.discardvisual = spec.compiler.fusestatic = False
@@ -73,7 +75,7 @@ def _compile(description: Path) -> mujoco.MjModel:
         return spec.compile()
     except ValueError as error:
         cause = " ".join(str(error).split())
-        raise UserError(f"cannot load {description} ({cause}); give a URDF or MJCF file") from error
+        raise UserError(f"cannot load {description} ({cause}); mend that file") from error
 
 
 def _apply(mapping: dict, model: mujoco.MjModel) -> Robot:

@@ -11,7 +11,7 @@ try:
     from rclpy.signals import SignalHandlerOptions
     from sensor_msgs.msg import JointState
 except ImportError as error:
-    raise UserError(f"cannot import ROS 2 ({error}); source its setup file first") from error
+    raise UserError(f"cannot import ROS 2 ({error.name}); source its setup file first") from error
 
 _STATE_TIMEOUT = 10.0  # seconds
 

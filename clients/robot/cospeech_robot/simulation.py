@@ -45,7 +45,8 @@ def simulate(robot: Robot, motion: Motion, rate: float = 100) -> Report:
     if len(motion) <= _RAMP_FRAMES:
         raise UserError("the motion ends before the robot has ramped in; give over 2 seconds")
     controller = Controller(robot, rate)
-    steps, seconds, first_steps = [], [], []
+    steps: list[list[float]] = []
+    seconds, first_steps = [], []
     for frame, rotations in enumerate(motion.rotations):
         first_steps.append(len(steps))
         started = time.thread_time()

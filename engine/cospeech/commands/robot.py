@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cospeech.commands._stream_options import add_stream_options, chosen_stream
+from cospeech.commands._stream_options import add_keys_option, add_stream_options, chosen_stream
 from cospeech.errors import UserError, needs_extra
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--mapping", type=Path, metavar="FILE", help="links and limits (default: the Unitree G1's)")
     add("--rate", type=float, default=100, help="steps a second (default: %(default)s)")
     add_stream_options(parser)
+    add_keys_option(parser)
     start = parser.add_mutually_exclusive_group()
     start.add_argument(
         "--start", type=Path, metavar="FILE", help="present angles as JSON (default: at rest)"
@@ -59,7 +60,7 @@ def _drive(robot: "Robot", arguments: argparse.Namespace) -> None:
             from cospeech.viewer.app import Viewer
             from cospeech_robot.view import RobotView
 
-            viewer = stack.enter_context(Viewer(address, arguments.port, agent))
+            viewer = stack.enter_context(Viewer(address, arguments.port, agent, arguments.keys))
             outputs.append(RobotView(viewer.server, robot).show)
             print(f"Open {viewer.url} in a browser. Ctrl-C stops.", flush=True)
         if arguments.ros:
@@ -70,7 +71,7 @@ def _drive(robot: "Robot", arguments: argparse.Namespace) -> None:
             outputs.insert(0, ros.publish)
         outputs = outputs or [lambda angles: print(json.dumps(angles), flush=True)]
         controller, stop = Controller(robot, arguments.rate, start), threading.Event()
-        subscriber = stack.enter_context(subscribe(address, agent))
+        subscriber = stack.enter_context(subscribe(address, agent, arguments.keys))
         for number in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
         for angles in follow(controller, subscriber, stop):
