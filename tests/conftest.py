@@ -17,3 +17,11 @@ def model():
     from cospeech.model.runtime import Model
 
     return Model()
+
+
+@pytest.fixture(scope="session")
+def voice():
+    """The demo's speech, 16 kHz."""
+    import cospeech
+
+    return cospeech.read_audio(Path(cospeech.__file__).parent / "assets" / "demo.ogg")

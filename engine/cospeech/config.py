@@ -65,8 +65,9 @@ class Config:
             if not low <= (value := getattr(self, name)) <= high:
                 nearest = high if value > high else low
                 raise UserError(f"{name} cannot be {value}; the nearest valid value is {nearest}")
-        if self.mode not in _MODES:
-            raise UserError(f"mode cannot be {self.mode!r}; {_suggest(self.mode, _MODES)}")
+        for name, choices in {"mode": _MODES, "backend": BACKENDS}.items():
+            if (value := getattr(self, name)) not in choices:
+                raise UserError(f"{name} cannot be {value!r}; {_suggest(value, choices)}")
         if self.source not in SOURCES and not Path(self.source).exists():
             nearest_source = _suggest(Path(self.source).name, SOURCES, cutoff=0.45)
             raise UserError(f"source {self.source} is no file; {nearest_source}")

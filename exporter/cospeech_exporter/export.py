@@ -1,6 +1,5 @@
 """Write a bundle from a checkpoint, and check its graphs against PyTorch."""
 
-import copy
 import json
 import logging
 from dataclasses import asdict
@@ -15,11 +14,12 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 from cospeech.errors import UserError
 from cospeech.files import file_checksum, link_tree, written_whole
 from cospeech.model import bundle
+from cospeech.model.backends.base import relative_error
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.speech.hearing import WINDOW_FRAMES
-from cospeech_exporter.graphs import TeacherStep, student_graph, teacher_graph
-from cospeech_exporter.int8 import quantise
-from cospeech_training.model.clip_model import ClipModel
+from cospeech_exporter.graphs import student_graph, teacher_graph
+from cospeech_exporter.int8 import quantised
+from cospeech_training.model.clip_model import ClipModel, TeacherStep
 from cospeech_training.train.checkpoint import Checkpoint
 
 # The most that a graph's output may differ from PyTorch's, as a share of its RMS.
@@ -69,18 +69,18 @@ def _graphs(checkpoint: Checkpoint) -> dict[str, bytes]:
     teacher = checkpoint.model("teacher")
     example = list(_random_inputs(checkpoint, teacher, batch=2).values())
     weights = safetensors.torch.save(teacher.state_dict())
-    graphs = {bundle.TEACHER_GRAPH: teacher_graph(teacher, example, weights)}
+    files = {
+        bundle.TEACHER_WEIGHTS: weights,
+        bundle.TEACHER_GRAPH: teacher_graph(teacher, example, weights).SerializeToString(),
+    }
     if "student" in checkpoint.tensors:
         student = student_graph(checkpoint.model("student"), checkpoint.sampler_steps, example)
-        graphs[bundle.STUDENT_GRAPH] = student
-        graphs[bundle.STUDENT_FP16] = convert_float_to_float16(
-            copy.deepcopy(student), max_finite_val=65504, keep_io_types=True
-        )
-        quantise(int8 := copy.deepcopy(student))
-        if int8.ByteSize() < student.ByteSize() / 2:  # A narrow model has little to quantise.
-            graphs[bundle.STUDENT_INT8] = int8
-    files = {name: graph.SerializeToString() for name, graph in graphs.items()}
-    return files | {bundle.TEACHER_WEIGHTS: weights}
+        exact = files[bundle.STUDENT_GRAPH] = student.SerializeToString()
+        half = convert_float_to_float16(student, max_finite_val=65504, keep_io_types=True)
+        files[bundle.STUDENT_FP16] = half.SerializeToString()
+        if len(int8 := quantised(exact)) < 0.9 * len(exact):  # A narrow model has nothing to gain.
+            files[bundle.STUDENT_INT8] = int8
+    return files
 
 
 def _manifest(checkpoint: Checkpoint, folder: Path) -> dict:
@@ -121,7 +121,7 @@ def _error(checkpoint: Checkpoint, graph: Path) -> float:
         else:
             expected = model.sample(**inputs, steps=checkpoint.sampler_steps).numpy()
         [actual] = session.run(None, {name: tensor.numpy() for name, tensor in inputs.items()})
-        errors.append(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
+        errors.append(relative_error(actual, expected))
     return float(np.max(errors))
 
 

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 import onnx
 import onnxscript.optimizer
 import torch
+from onnx_ir.passes.common import DeduplicateHashedInitializersPass
 from torch import Tensor, nn
 
 from cospeech.model.bundle import TEACHER_WEIGHTS
-from cospeech_training.model.clip_model import ClipModel
+from cospeech_training.model.clip_model import ClipModel, TeacherStep
 
 _CONDITIONS = ["seed", "speech", "speaker"]
 _FOLD_LIMIT = 2**24  # values; large enough to fold whole weight matrices
@@ -26,20 +27,6 @@ class _Sampler(nn.Module):
         return self.model.sample(noise, seed, speech, speaker, self.steps)
 
 
-class TeacherStep(nn.Module):
-    """The clean motion, and after it on the same axis the tokens that it stands for."""
-
-    def __init__(self, model: ClipModel) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(
-        self, noisy: Tensor, seed: Tensor, speech: Tensor, speaker: Tensor, step: Tensor
-    ) -> Tensor:
-        clean = self.model(noisy, step, seed, speech, speaker)
-        return torch.cat([clean, self.model.to_tokens(seed, clean)], 1)
-
-
 def student_graph(
     model: ClipModel, steps: Sequence[int], example: Sequence[Tensor]
 ) -> onnx.ModelProto:
@@ -48,6 +35,7 @@ def student_graph(
     onnxscript.optimizer.optimize(
         program.model, input_size_limit=_FOLD_LIMIT, output_size_limit=_FOLD_LIMIT
     )
+    DeduplicateHashedInitializersPass()(program.model)  # Each step folded a copy of its own.
     return _without_notes(program)
 
 

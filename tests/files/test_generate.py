@@ -62,7 +62,7 @@ def test_the_npz_follows_the_contract(generate):
 @pytest.mark.parametrize("mode", MODES)
 def test_it_equals_a_stream_given_the_same_choices(generate, model, folder, mode):
     speaker = f"{model.bundle.speakers[-1]}=0.7,{model.bundle.speakers[0]}=0.3"
-    word = next(iter(model.bundle.words.vectors))
+    word = next(iter(model.bundle.hearing.table.vectors))
     (folder / "words.tsv").write_text(f"1.0\t1.5\t{word}\n")
     stream = GestureStream(model, MODES[mode], 7)
     stream.set_style(speaker, 1.4)

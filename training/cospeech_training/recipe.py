@@ -25,6 +25,7 @@ class Settings:
     speaker_dropout: float
     intensity_share: float
     velocity_weight: float
+    speed_weight: float
     seed_noise: float
     rollout_share: float
     rollout_tokens: int

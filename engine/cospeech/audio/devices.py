@@ -30,6 +30,14 @@ def _portaudio() -> Any:
     return sounddevice
 
 
+def describe_devices() -> str:
+    devices, lists = _portaudio().query_devices(), []
+    for kind in ("input", "output"):
+        names = [device["name"] for device in devices if device[f"max_{kind}_channels"]]
+        lists.append(f"{kind}s: {', '.join(names) or 'none'}")
+    return "; ".join(lists)
+
+
 def play(samples: np.ndarray, rate: int, at: float) -> None:
     """Play mono float32 so that it is heard from `at` on `time.perf_counter()`, and wait for it."""
     sounddevice = _portaudio()

@@ -1,5 +1,6 @@
-"""Read audio files."""
+"""Read and write audio files."""
 
+import wave
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -8,6 +9,7 @@ import av
 import numpy as np
 
 from cospeech.errors import UserError
+from cospeech.files import written_whole
 from cospeech.speech.features import SAMPLE_RATE
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff")
@@ -43,3 +45,10 @@ def audio_blocks(path: Path, rate: int = SAMPLE_RATE) -> Iterator[np.ndarray]:
 
 def read_audio(path: Path, rate: int = SAMPLE_RATE) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.float32), *audio_blocks(path, rate)])
+
+
+def write_wav(path: Path, audio: np.ndarray) -> None:
+    """16 kHz mono, 16 bits."""
+    with written_whole(path) as scratch, wave.open(str(scratch), "wb") as file:
+        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+        file.writeframes((audio.clip(-1, 1) * 32767).astype("<i2").tobytes())

@@ -1,8 +1,11 @@
 """The options of commands that make motion from an audio file."""
 
 import argparse
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from cospeech.config import BACKENDS
 
 if TYPE_CHECKING:
     from cospeech.core.stream import GestureStream
@@ -17,15 +20,29 @@ def add_gesture_options(parser: argparse.ArgumentParser) -> None:
     add("--vosk-model", type=Path, metavar="DIR", help="the recogniser (default: small English)")
     add("--model", type=Path, metavar="DIR", help="a bundle (default: the starter)")
     add("--mode", choices=("live", "window"), default="window", help="default: %(default)s")
+    add("--backend", choices=BACKENDS, default="auto", help="default: %(default)s")
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     add("--speaker", metavar="S", help="a name, or a blend such as a=0.7,b=0.3")
     add("--intensity", type=float, default=1.0, metavar="X", help="0 to 2 (default: %(default)s)")
 
 
-def new_stream(model: "Model", arguments: argparse.Namespace) -> "GestureStream":
+def open_model(
+    arguments: argparse.Namespace, folder: Path | None, sampler: str | None, steps: int | None
+) -> "Model":
+    from cospeech.model.runtime import Model
+
+    model = Model(folder, sampler, steps, threads=0, backend=arguments.backend)
+    if arguments.backend == "auto" and not model.backend.startswith("cpu"):
+        logging.getLogger("cospeech").info("Backend: %s", model.backend)
+    return model
+
+
+def new_stream(
+    model: "Model", arguments: argparse.Namespace, native: bool = False
+) -> "GestureStream":
     from cospeech.core.schedule import MODES
     from cospeech.core.stream import GestureStream
 
-    stream = GestureStream(model, MODES[arguments.mode], arguments.seed)
+    stream = GestureStream(model, MODES[arguments.mode], arguments.seed, native)
     stream.set_style(arguments.speaker, arguments.intensity)
     return stream

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cospeech.commands._gesture_options import SAMPLERS, add_gesture_options, new_stream
+from cospeech.commands._gesture_options import SAMPLERS, add_gesture_options, new_stream, open_model
 from cospeech.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ def run(arguments: argparse.Namespace) -> None:
     from cospeech.formats.inputs import check_output
     from cospeech.formats.npz import read_npz
     from cospeech.formats.video import write_video
-    from cospeech.model.runtime import Model
     from cospeech.offline import gesture, read_speech
 
     if arguments.output.suffix.lower() != ".mp4":
@@ -44,9 +43,10 @@ def run(arguments: argparse.Namespace) -> None:
     def motion_of(side: str) -> "Motion":
         path = Path(side)
         if sampler := re.fullmatch(rf"({'|'.join(SAMPLERS)})(?::(\d+))?", side):
-            model = Model(arguments.model, sampler[1], int(sampler[2]) if sampler[2] else None)
+            steps = int(sampler[2]) if sampler[2] else None
+            model = open_model(arguments, arguments.model, sampler[1], steps)
         elif path.is_dir():
-            model = Model(path)
+            model = open_model(arguments, path, None, None)
         elif reader := {".npz": read_npz, ".bvh": _recorded_take}.get(path.suffix.lower()):
             return reader(path)
         else:

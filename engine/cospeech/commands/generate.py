@@ -4,10 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from cospeech.commands._gesture_options import SAMPLERS, add_gesture_options, new_stream
+from cospeech.commands._gesture_options import SAMPLERS, add_gesture_options, new_stream, open_model
 from cospeech.errors import UserError
-
-_AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff")
 
 Job = tuple[Path, Path | None, Path]  # audio, words, output
 
@@ -18,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, help=".npz, .bvh, .vrma, .glb or .mp4")
     add("--format", help="for a folder: npz, bvh, vrma, glb or mp4; -o and --words are folders too")
     add("--rig", type=Path, metavar="FILE", help="a BVH, GLB or VRM character to put the motion on")
+    add("--native", action="store_true", help="BVH on the skeleton that the model was trained on")
     add_gesture_options(parser)
     add("--sampler", choices=SAMPLERS, help="default: distilled")
     add("--steps", type=int, metavar="N", help="of the ddim or ddpm sampler")
@@ -28,7 +27,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     from cospeech.formats.inputs import check_output
     from cospeech.formats.output import motion_writer
-    from cospeech.model.runtime import Model
     from cospeech.offline import gesture, read_speech
 
     is_folder = arguments.audio.is_dir()
@@ -41,12 +39,12 @@ def run(arguments: argparse.Namespace) -> None:
         jobs = _folder_jobs(arguments)
     for audio, words, output in jobs:
         check_output(output, [audio, words, arguments.rig])
-    write = motion_writer(jobs[0][2].suffix, arguments.rig)
-    model = Model(arguments.model, arguments.sampler, arguments.steps)
+    write = motion_writer(jobs[0][2].suffix, arguments.rig, arguments.native)
+    model = open_model(arguments, arguments.model, arguments.sampler, arguments.steps)
 
     failures = 0
     for audio, words, output in tqdm(jobs, "Files", unit="file", disable=not is_folder):
-        stream = new_stream(model, arguments)
+        stream = new_stream(model, arguments, arguments.native)
         try:
             write(output, gesture(stream, read_speech(audio, words, arguments.vosk_model)), audio)
         except UserError as error:
@@ -59,11 +57,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _folder_jobs(arguments: argparse.Namespace) -> list[Job]:
+    from cospeech.audio.files import AUDIO_SUFFIXES
     from cospeech.speech.transcripts import SUFFIXES
 
-    audio = _files_by_name(arguments.audio, _AUDIO_SUFFIXES)
+    audio = _files_by_name(arguments.audio, AUDIO_SUFFIXES)
     if not audio:
-        raise UserError(f"{arguments.audio} holds no audio; add {', '.join(_AUDIO_SUFFIXES)} files")
+        raise UserError(f"{arguments.audio} holds no audio; add {', '.join(AUDIO_SUFFIXES)} files")
     words = _files_by_name(arguments.words, SUFFIXES) if arguments.words else {}
     if arguments.words and (missing := sorted(audio.keys() - words.keys())):
         raise UserError(

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cospeech.commands._service import add_socket_arguments, config_from
-from cospeech.config import SOURCES
+from cospeech.config import BACKENDS, SOURCES
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--microphone", metavar="NAME", help="part of an input device's name")
     add("--mode", choices=["live", "window"], help="default window for a file, otherwise live")
     add("--model", type=Path, metavar="DIR", help="a bundle (default: the starter)")
-    add("--backend", metavar="NAME", help="what runs the model (default auto)")
+    add("--backend", choices=BACKENDS, help="what runs the model (default auto)")
     add("--seed", type=int, metavar="N")
     add("--style", "--speaker", metavar="S", help="a speaker, or a blend such as a=0.7,b=0.3")
     add("--intensity", type=float, metavar="X", help="0 to 2 (default 1)")

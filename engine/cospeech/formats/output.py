@@ -5,19 +5,23 @@ from pathlib import Path
 
 from cospeech.errors import UserError
 from cospeech.formats.avatar import read_avatar
+from cospeech.formats.bvh_native import native_bvh
 from cospeech.formats.bvh_reader import read_bvh
 from cospeech.formats.bvh_writer import animated_bvh, bvh_skeleton, write_bvh
 from cospeech.formats.humanoid_glb import animated_mannequin, vrm_animation
 from cospeech.formats.npz import write_npz
 from cospeech.formats.video import write_video
+from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion
 from cospeech.pose.rig import Rig
 
 Writer = Callable[[Path, Motion, Path], None]  # takes the output, the motion and its audio file
 
 
-def motion_writer(suffix: str, rig: Path | None = None) -> Writer:
+def motion_writer(suffix: str, rig: Path | None = None, native: bool = False) -> Writer:
     """A rig is read and checked here, so that a bad one is refused before any work is done."""
+    if native and (rig or suffix.lower() != ".bvh"):
+        raise UserError("the native skeleton is for BVH alone; end the output in .bvh, with no rig")
     match suffix.lower(), rig and rig.suffix.lower():
         case ".npz", None:
             return lambda path, motion, _: write_npz(path, motion)
@@ -44,4 +48,6 @@ def motion_writer(suffix: str, rig: Path | None = None) -> Writer:
                 f"cannot write {suffix!r} files for the rig {rig}; "
                 "a BVH rig gives .bvh, and a GLB or VRM rig gives .glb or .bvh"
             )
-    return lambda path, motion, _: write_bvh(path, animated_bvh(template, motion))
+    return lambda path, motion, _: write_bvh(
+        path, animated_bvh(template, motion) if motion.skeleton is HUMANOID else native_bvh(motion)
+    )

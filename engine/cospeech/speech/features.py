@@ -13,6 +13,8 @@ SAMPLE_RATE = 16000
 FEATURES = (
     "voice",  # 1 where webrtcvad hears speech that also stands above the noise
     "pause",  # time since the last voice
+    "beat",  # 1 as a stressed syllable begins, then fading
+    "since_beat",
     "above_noise",
     "below_peak",
     "onset",
@@ -30,10 +32,14 @@ _MEMORY = 2 * FPS  # frames
 _RANGE_DB = 35.0  # quieter than this below the peak counts as silence
 _SILENCE_DB = -70.0  # spectral power; about one step of 16-bit audio
 _VOICE_MARGIN_DB = 7.0
+_BEAT_GAP = 10  # frames, at least
+_BEAT_RISE_DB = 6.0  # within 3 frames
 _TAPER = np.hanning(_WINDOW).astype(np.float32)
 _HZ = np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE)
 _BANDS_HZ = [(150, 3500), (90, 450), (450, 1200), (1200, 3500), (3500, 7500)]  # speech, then parts
 _BANDS = np.array([(low <= _HZ) & (high > _HZ) for low, high in _BANDS_HZ], np.float32).T
+# Rumble fills few bins, so its level jumps about like speech. It is given little weight.
+_BANDS[:, 0] *= np.minimum(_HZ / 800, 1) ** 2
 _PITCH_BAND = ((_HZ >= 70) & (_HZ < 1500)).astype(np.float32)
 _LAGS = slice(SAMPLE_RATE // 450, SAMPLE_RATE // 70)
 _COLD = np.full((_MEMORY - 1, len(_BANDS_HZ)), np.nan, np.float32)
@@ -56,7 +62,7 @@ class FeatureExtractor:
         self._tail = np.zeros(_WINDOW, np.float32)
         self._levels = _COLD  # (frames, bands) dB; NaN before the stream began
         self._octaves = np.zeros((_MEMORY - 1, 2), np.float32)  # weighted pitch, and its weight
-        self._pause = _MEMORY
+        self._pause = self._since_beat = _MEMORY
 
     def extract(self, samples: np.ndarray, first_frame: int) -> np.ndarray:
         """(frames, features) for the next samples, which span whole frames from `first_frame`."""
@@ -80,7 +86,10 @@ class FeatureExtractor:
         voice, pause = self._voice(windows, peak, above_noise[0])
         periodicity, pitch = self._pitch(power, voice)
         below_peak = np.minimum(peak - recent[0, :, -1], _RANGE_DB)
-        columns = [voice, pause, above_noise[0] / 15, below_peak / 15, onset / 6]
+        before = np.fmax(np.fmin.reduce(recent[0, :, -4:-1], -1), floor[0])
+        since_beat = self._beats(voice & (recent[0, :, -1] - before > _BEAT_RISE_DB), below_peak)
+        columns = [voice, pause, np.exp(-since_beat / 3), np.minimum(since_beat, FPS) / 15]
+        columns += [above_noise[0] / 15, below_peak / 15, onset / 6]
         return np.array([*columns, periodicity, pitch, *(above_noise[1:] / 15)], np.float32).T
 
     def _voice(
@@ -95,6 +104,15 @@ class FeatureExtractor:
             voice[frame] &= self._vad.is_speech(samples.tobytes(), SAMPLE_RATE)
             self._pause = pause[frame] = 0 if voice[frame] else min(self._pause + 1, _MEMORY)
         return voice, pause / FPS
+
+    def _beats(self, rising: np.ndarray, below_peak: np.ndarray) -> np.ndarray:
+        """Frames since the last rise to near the peak. The longer the wait, the less near."""
+        since = np.empty(len(rising))
+        for frame, (rises, below) in enumerate(zip(rising, below_peak, strict=True)):
+            waited = self._since_beat + 1 - _BEAT_GAP
+            is_beat = rises and waited >= 0 and below < min(3 + 0.3 * waited, 12)
+            self._since_beat = since[frame] = 0 if is_beat else min(self._since_beat + 1, _MEMORY)
+        return since
 
     def _pitch(self, power: np.ndarray, voice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         correlation = np.fft.irfft(power * _PITCH_BAND)

@@ -71,6 +71,8 @@ def _table(text: str) -> Iterator[Word]:
         cells = _cells(line)
         start, end, word = columns or (0, 1, 2)
         if len(cells) > max(start, end) and _is_time(cells[start]) and _is_time(cells[end]):
+            if not columns and len(cells) > 4 and all(map(_is_time, cells[:4])):
+                raise ValueError(f"line {number} may use decimal commas; write times as 1.25")
             seen_words = True
             spoken = cells[word:] if word > max(start, end) and not columns else cells[word:][:1]
             yield Word(" ".join(spoken), _seconds(cells[start]), _seconds(cells[end]))

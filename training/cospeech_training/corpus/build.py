@@ -15,6 +15,7 @@ from cospeech.files import written_whole
 from cospeech.model.bundle import WORDS, open_hearing
 from cospeech.model.inputs import speaker_vector
 from cospeech.pose.spline import TOKEN_FRAMES
+from cospeech.speech.features import FEATURES
 from cospeech.speech.hearing import Hearing, hear
 from cospeech.speech.words import WORD_FRAMES, Word
 from cospeech_client.wire import FPS
@@ -70,7 +71,6 @@ def _takes(
     choreographer, styles = Choreographer(library), list(STYLES)
     for number in trange(count, desc="takes"):
         rng = np.random.default_rng([seed, number])
-        cues = []
         if number % round(1 / _PAIRED_SHARE) == 1:
             which = number // round(1 / _PAIRED_SHARE) % len(PAIRED_TAKES)
             name, style = list(PAIRED_TAKES.items())[which]
@@ -78,19 +78,23 @@ def _takes(
                 read_audio(paired_audio[which]),
                 choreographer.planted(library.talk[name]),
             )
-            speaker = speaker_vector(styles, style)
+            speaker, heard = (
+                speaker_vector(styles, style),
+                hear(hearing, in_a_random_room(audio, rng)),
+            )
         else:
             audio = speech.monologue(voices[rng.integers(len(voices))], TAKE_SECONDS, rng)
-            levels = loudness(audio)
+            spoken = speaking(loudness(audio))
             blend = np.eye(len(styles))[rng.integers(len(styles))]
             if rng.random() < 0.15:
                 blend = rng.dirichlet(np.ones(len(styles)))
             intensity = 1.0 if rng.random() < 0.6 else rng.uniform(0, 2)
-            cues = _cues(speaking(levels), rng) if rng.random() < 0.5 else []
-            poses = choreographer.perform(levels, blend, intensity, cues, rng)
+            cues = _cues(spoken, rng) if rng.random() < 0.4 else []
+            words = [Word(EXAMPLES[name][0], frame / FPS, frame / FPS) for frame, name in cues]
+            heard = hear(hearing, in_a_random_room(audio, rng), words)
+            beats = np.flatnonzero(heard[:, FEATURES.index("beat")] == 1)
+            poses = choreographer.perform(spoken, beats, blend, intensity, cues, rng)
             speaker = speaker_vector(styles, dict(zip(styles, blend, strict=True)), intensity)
-        words = [Word(EXAMPLES[name][0], frame / FPS, frame / FPS) for frame, name in cues]
-        heard = hear(hearing, in_a_random_room(audio, rng), words)
         yield paired(spline_rows(body.to_motion(poses)), heard, TOKEN_FRAMES, speaker)
 
 

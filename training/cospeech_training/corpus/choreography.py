@@ -10,7 +10,7 @@ from cospeech.speech.words import WORD_FRAMES
 from cospeech_client.wire import FPS
 from cospeech_training.corpus import body
 from cospeech_training.corpus.library import Library, Stroke
-from cospeech_training.data.accents import accents, runs, speaking
+from cospeech_training.data.accents import runs
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,9 @@ STYLES = {
     # Both hands, high and quick.
     "lively": StyleRule(68, lambda s: _heights(s).min() > 0.15 and _heights(s).max() > 0.3),
 }
-# Frames. A stroke ends just after its accent, so that a live model has heard the syllable begin.
-_ACCENT_LAG = 1
+# Frames. Motion follows the sound a little, so that a live model can have heard the cause.
+_BEAT_LAG = 2
+_START_LAG = 3
 _SHORTEST_STROKE = 10
 _HOLD = 18
 _RETRACTION = 30
@@ -55,43 +56,51 @@ class Choreographer:
 
     def perform(
         self,
-        levels: np.ndarray,
+        spoken: np.ndarray,
+        beats: np.ndarray,
         blend: np.ndarray,
         intensity: float,
         emblems: list[tuple[int, str]],
         rng: np.random.Generator,
     ) -> np.ndarray:
-        """Poses for speech with these loudness levels. `emblems` gives first frames and names."""
+        """A pose for each frame of `spoken`, which is True within phrases.
+
+        `beats` are the frames where stressed syllables begin. `emblems` are first frames and names.
+        """
         rest = self._library.rest
-        poses = self._gestures(levels, blend, 0.55 + 0.45 * intensity, rng)
+        poses = self._gestures(spoken, beats + _BEAT_LAG, blend, 0.55 + 0.45 * intensity, rng)
         poses = rest + (poses - rest) * np.interp(intensity, [0, 1, 2], [0.55, 1, 1.12]).item()
         edge = np.minimum(np.arange(WORD_FRAMES), np.arange(WORD_FRAMES)[::-1])
         for first, name in emblems:
             weight = body.ease(edge / _EMBLEM_BLEND.get(name, _USUAL_BLEND))[:, None, None]
             emblem, span = self._library.emblems[name], poses[first : first + WORD_FRAMES]
             span[:, emblem.rows] += weight * (emblem.poses - span)[:, emblem.rows]
-        return self.planted(gaussian_filter1d(poses, 0.8, axis=0) + self._idling(len(poses), rng))
+        return self.planted(gaussian_filter1d(poses, 0.6, axis=0) + self._idling(len(poses), rng))
 
     def planted(self, poses: np.ndarray) -> np.ndarray:
         return self._stance.planted(poses)
 
     def _gestures(
-        self, levels: np.ndarray, blend: np.ndarray, pace: float, rng: np.random.Generator
+        self,
+        spoken: np.ndarray,
+        targets: np.ndarray,
+        blend: np.ndarray,
+        pace: float,
+        rng: np.random.Generator,
     ) -> np.ndarray:
         rest = self._library.rest
-        poses = np.tile(rest, (len(levels) + 4 * FPS, 1, 1))
-        targets = accents(levels) + _ACCENT_LAG
+        poses = np.tile(rest, (len(spoken) + 4 * FPS, 1, 1))
         tiredness = np.zeros(len(self._frames))  # keeps a take from circling among a few strokes
         now = 0
-        for start, end in runs(speaking(levels)):
-            now = max(now, start)
-            for target in [*targets[(targets >= start) & (targets < end + _ACCENT_LAG)], None]:
-                if target is None and now > start:
+        for start, end in runs(spoken):
+            now = max(now, start + _START_LAG)
+            for target in [*targets[(targets >= start) & (targets < end + _BEAT_LAG)], None]:
+                if target is None and now >= end - _BEAT_LAG:
                     break
-                # A stroke from rest has far to go. A phrase with no accent still gets a stroke.
+                # A stroke from rest has far to go. The phrase's last one ends with the phrase.
                 lift = np.linalg.norm(poses[now, body.ARMS] - rest[body.ARMS], axis=-1).mean()
                 shortest = _SHORTEST_STROKE + (4 if lift < 0.2 else 0)
-                frames = shortest + 2 if target is None else target - now
+                frames = max(end + _BEAT_LAG - now, shortest) if target is None else target - now
                 if frames < shortest:
                     continue
                 style = rng.choice(len(blend), p=blend)
@@ -107,7 +116,7 @@ class Choreographer:
             waited = np.arange(3 * FPS) - (max(end - now, 0) + _HOLD)
             sunk = body.ease(waited / _RETRACTION)[: len(poses) - now, None, None]
             poses[now : now + len(sunk)] = poses[now] + sunk * (rest - poses[now])
-        return poses[: len(levels)]
+        return poses[: len(spoken)]
 
     def _costs(self, pose: np.ndarray, frames: int, speed: float) -> np.ndarray:
         """How badly each stroke fits the next `frames` frames, from `pose`."""
@@ -135,7 +144,9 @@ class Choreographer:
 
 def _retimed(stroke: Stroke, start: np.ndarray, frames: int) -> np.ndarray:
     """The stroke's path over `frames` frames, bent to begin at `start`."""
-    # It gathers speed slowly and stops sharply, as a beat does.
-    phase = body.ease(np.linspace(0, 1, frames + 1) ** 1.1)
+    # It keeps its speed until the beat, which a live model cannot foresee, and then stops sharply.
+    middles = np.arange(frames) + 0.5
+    speeds = body.ease(middles / 4.5) * body.ease(middles[::-1] / 3.5)
+    phase = np.append(0, np.cumsum(speeds)) / speeds.sum()
     at = np.interp(phase * stroke.progress[-1], stroke.progress, np.arange(len(stroke.poses)))
     return body.sampled(stroke.poses, at) + (1 - phase)[:, None, None] * (start - stroke.poses[0])

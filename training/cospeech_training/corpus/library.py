@@ -106,7 +106,7 @@ def load_library(data: Path) -> Library:
         stroke
         for name, poses in talk.items()
         for side in (poses, rest + body.mirrored(poses) - _lopsidedness(rest))
-        for stroke in _strokes(name, side)
+        for stroke in cut_strokes(name, side)
     ]
     idling = [clips[name] - clips[name].mean(0) for name in [*_IDLE, _LISTENING]]
     idling[-1][:, _BOTH_ARMS] = 0
@@ -131,7 +131,7 @@ def _lopsidedness(rest: np.ndarray) -> np.ndarray:
     return offset
 
 
-def _strokes(source: str, poses: np.ndarray) -> list[Stroke]:
+def cut_strokes(source: str, poses: np.ndarray) -> list[Stroke]:
     motion = body.to_motion(poses)
     positions = motion.positions()
     wrists = positions[:, kinematics.WRISTS] - positions[:, :1]

@@ -1,7 +1,6 @@
 """The corpus's speech: clean utterances, strung into takes, and the held-out test set."""
 
 import tomllib
-import wave
 from importlib import resources
 from pathlib import Path
 
@@ -9,20 +8,13 @@ import numpy as np
 import soxr
 from tqdm import tqdm
 
-from cospeech.audio.files import read_audio
-from cospeech.files import written_whole
+from cospeech.audio.files import read_audio, write_wav
 from cospeech.speech.features import SAMPLE_RATE, first_sample
 from cospeech_training.corpus.voices import speak
 from cospeech_training.data.accents import loudness, runs, speaking
 
 _TEXT = tomllib.loads(resources.files(__package__).joinpath("sentences.toml").read_text("utf-8"))
 _TRAINING_VOICES = ["en_US-john-medium", "en_US-ljspeech-medium", "en-us+m1", "en+f2", "en-us+f3"]
-
-
-def write_wav(path: Path, audio: np.ndarray) -> None:
-    with written_whole(path) as scratch, wave.open(str(scratch), "wb") as file:
-        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
-        file.writeframes((audio.clip(-1, 1) * 32767).astype("<i2").tobytes())
 
 
 def training_voices(recordings: list[list[Path]], cache: Path) -> list[list[np.ndarray]]:

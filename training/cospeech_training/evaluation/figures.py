@@ -68,7 +68,6 @@ def listening(performances: Sequence[Performance], shifts: int = 200) -> Figures
 
     Silences are cut out first, or merely moving during speech would count as listening.
     """
-    rng = np.random.default_rng(0)
     totals, count = np.zeros(1 + shifts), 0
     for levels, motion in performances:
         spoken = speaking(levels)
@@ -77,6 +76,7 @@ def listening(performances: Sequence[Performance], shifts: int = 200) -> Figures
         ends = kinematics.stroke_ends(motion)
         ends = (np.cumsum(spoken) - 1)[ends[spoken[ends]]]
         if len(match) > FPS:
+            rng = np.random.default_rng(len(match))  # A recording heard twice is no new evidence.
             offsets = np.append(0, rng.integers(FPS // 2, len(match) - FPS // 2, shifts))
             totals += match[(ends + offsets[:, None]) % len(match)].sum(1)
             count += len(ends)

@@ -63,3 +63,17 @@ class ClipModel(nn.Module, ABC):
     ) -> Tensor:
         """New tokens, by DDIM."""
         return self.to_tokens(seed, diffusion.ddim(self.bound(seed, speech, speaker), noise, steps))
+
+
+class TeacherStep(nn.Module):
+    """The clean motion, and after it on the same axis the tokens that it stands for."""
+
+    def __init__(self, model: ClipModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(
+        self, noisy: Tensor, seed: Tensor, speech: Tensor, speaker: Tensor, step: Tensor
+    ) -> Tensor:
+        clean = self.model(noisy, step, seed, speech, speaker)
+        return torch.cat([clean, self.model.to_tokens(seed, clean)], 1)

@@ -1,4 +1,4 @@
-"""The DiffuseStyleGesture+ denoiser (Yang et al. 2023), as the authors' released code computes it."""
+"""The DiffuseStyleGesture+ denoiser (Yang et al. 2023), as its authors' code computes it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -42,7 +42,9 @@ class Terms(NamedTuple):
 
 
 def _angles(positions: Tensor, pairs: int) -> Tensor:
-    return positions[:, None].float() * 10000 ** -(torch.arange(pairs).to(positions.device) / pairs)
+    return positions[:, None].float() * 10000 ** -(
+        torch.arange(pairs, device=positions.device) / pairs
+    )
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -24,7 +24,7 @@ _VALIDATION_BATCHES = 4
 
 
 def start_accelerator(precision: str) -> Accelerator:
-    """With "auto", bfloat16 is used where the hardware has it; emulated, it is many times slower."""
+    """With "auto", bfloat16 is used where the hardware has it; emulated, it is far slower."""
     if precision == "auto":
         gpu = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
         cpu = not torch.cuda.is_available() and torch.cpu._is_avx512_bf16_supported()

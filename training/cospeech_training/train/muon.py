@@ -1,4 +1,4 @@
-"""Muon (Jordan et al. 2024) in float32. PyTorch's own works in bfloat16, which many CPUs emulate."""
+"""Muon (Jordan et al. 2024) in float32. PyTorch's uses bfloat16, which many CPUs emulate."""
 
 from collections.abc import Iterable
 from typing import Any

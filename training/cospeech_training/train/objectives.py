@@ -38,9 +38,13 @@ class Objective(nn.Module):
         clean = model(noisy, step, *conditions).float()
         clean = torch.where(clips.tracked, clean, target)
         loss = huber_loss(clean, target)
-        if settings.velocity_weight:
-            change, wanted = (model.to_tokens(seed, x).diff(dim=1) for x in (clean, target))
-            loss = loss + settings.velocity_weight * huber_loss(change, wanted)
+        if settings.velocity_weight or settings.speed_weight:
+            changes = [
+                model.to_tokens(seed, x).diff(dim=1, prepend=seed[:, -1:]) for x in (clean, target)
+            ]
+            speeds = [(change.square().mean(-1) + 1e-6).sqrt() for change in changes]
+            loss = loss + settings.velocity_weight * huber_loss(changes[0], changes[1])
+            loss = loss + settings.speed_weight * huber_loss(speeds[0], speeds[1])
         return loss
 
 

@@ -1,0 +1,125 @@
+"""From a GENEA-shaped data set to a running bundle, and on from that bundle."""
+
+import numpy as np
+import pytest
+import torch
+
+from cospeech.audio.files import write_wav
+from cospeech.cli import main
+from cospeech.core.schedule import LIVE
+from cospeech.core.stream import GestureStream
+from cospeech.errors import UserError
+from cospeech.formats.bvh_reader import read_bvh
+from cospeech.formats.npz import read_npz
+from cospeech.model.runtime import Model
+from cospeech_training.data import genea
+from cospeech_training.data.prepared import Prepared
+from cospeech_training.train.checkpoint import load_checkpoint
+from paper_speech.stand_ins import tiny_encoder, tiny_vectors
+from training.streaming import poses_from_run
+from training.tiny import cospeech, write_genea, write_recipe
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory, model, voice):
+    work = tmp_path_factory.mktemp("paper")
+    source, config = write_genea(work / "genea", model, voice), write_recipe(work, "paper")
+    hearing = ["--word-vectors", tiny_vectors(work / "words.vec")]
+    hearing += ["--speech-encoder", tiny_encoder(work / "encoder")]
+    cospeech("prepare", source, "-o", work / "data", "--recipe", "paper", *hearing, "--workers", 2)
+    job = [work / "data", "--config", config, "--steps", 6]
+    cospeech("train", *job, "-o", work / "teacher")
+    cospeech("distill", work / "teacher", *job, "-o", work / "student")
+    cospeech("export", work / "student", "-o", work / "bundle")
+    write_wav(work / "speech" / "one.wav", np.resize(voice, 100000))
+    (work / "speech" / "one.tsv").write_text("0\t1\thello")
+    return work
+
+
+def test_prepared_data_has_the_papers_shape(work):
+    data = Prepared(work / "data")
+    assert data.tokens.shape == (480, 2232)
+    assert data.speech.shape == (480, 1, 40 + 64 + 4 + 32 + 1 + 302)
+    assert data.speakers.argmax(1).tolist() == [3, 4]
+    assert data.has_fingers.tolist() == [True, False]
+    assert np.flatnonzero(data.speech[:240, 0, -2]).tolist() == list(range(90, 120))  # laughter
+    values = data.tokens[:240, :744].astype("f")
+    assert np.allclose(np.diff(values, axis=0), data.tokens[1:240, 744:1488], atol=0.02)
+
+
+def test_run_streams_what_generate_writes(work):
+    audio, words = work / "speech" / "one.wav", work / "none.tsv"
+    words.touch()
+    cospeech("generate", audio, "--model", work / "bundle", "--words", words, "-o", work / "a.npz")
+    written = read_npz(work / "a.npz").rotations
+    assert len(written) == 188
+    first, streamed = poses_from_run(audio, work / "bundle", last_frame=187)
+    assert np.allclose(streamed, written[first:], atol=1e-4)
+
+
+def test_bvh_on_the_native_skeleton(work):
+    options = ["--model", work / "bundle", "--words", work / "speech" / "one.tsv", "--native"]
+    cospeech("generate", work / "speech" / "one.wav", *options, "-o", work / "native.bvh")
+    bvh = read_bvh(work / "native.bvh")
+    assert bvh.skeleton.joints == genea.SKELETON.joints
+    assert bvh.values.shape == (188, 62 * 6)
+
+
+def test_live_mode_is_refused(work):
+    with pytest.raises(UserError, match="choose window"):
+        GestureStream(Model(work / "bundle"), LIVE)
+
+
+def test_the_teacher_extrapolates_a_style(work):
+    teacher, widths = (
+        Model(work / "bundle", "ddim", 1),
+        Model(work / "bundle").bundle.manifest.widths,
+    )
+    speakers = np.zeros((4, 18), "f")
+    speakers[1:, 3], speakers[1:, -1] = 1, (-1, 0, 1)
+    seed, speech = np.zeros((4, 30, 2232), "f"), np.zeros((4, 150, widths["speech"]), "f")
+    same_noise = [np.random.default_rng(0) for _ in speakers]
+    nobody, at_0, at_1, at_2 = teacher.sample(seed, speech, speakers, same_noise)
+    assert np.abs(at_1 - nobody).max() > 0.01
+    assert np.allclose(at_0, nobody, atol=1e-5)
+    assert np.allclose(at_2 - at_1, at_1 - nobody, atol=1e-5)
+
+
+def test_distilling_from_speech_alone(work):
+    options = ["--config", work / "recipe.toml", "--steps", 3, "-o", work / "from-speech"]
+    cospeech("distill", work / "bundle", work / "speech", *options)
+    made, source = load_checkpoint(work / "from-speech"), load_checkpoint(work / "teacher")
+    name = "denoiser.to_motion.weight"
+    assert torch.equal(made.tensors["teacher"][name], source.tensors["teacher"][name])
+    assert not torch.equal(made.tensors["student"][name], made.tensors["teacher"][name])
+
+
+def test_a_paper_teacher_teaches_a_live_model(work, tmp_path):
+    teacher = ["--model", work / "bundle", "--teacher-steps", 3, "--workers", 1]
+    cospeech("prepare", work / "speech", "-o", tmp_path / "data", "--recipe", "starter", *teacher)
+    job = ["--config", write_recipe(tmp_path, "starter"), "--steps", 2]
+    cospeech("train", tmp_path / "data", *job, "-o", tmp_path / "run")
+    taught = load_checkpoint(tmp_path / "run")
+    assert "live" in taught.model("teacher").modes
+    assert taught.description.licence == genea.LICENCE
+
+
+@pytest.mark.parametrize(
+    ("layout", "hears_the_seeds_speech"), [("seed-throughout", False), ("both-throughout", True)]
+)
+def test_the_ablations_train(work, tmp_path, layout, hears_the_seeds_speech):
+    text = (work / "recipe.toml").read_text().replace("[model]", f'[model]\nlayout = "{layout}"')
+    (tmp_path / "a.toml").write_text(text)
+    cospeech("train", work / "data", "--config", tmp_path / "a.toml", "--steps", 2, "-o", tmp_path)
+    checkpoint = load_checkpoint(tmp_path)
+    seed = torch.zeros(1, 30, 2232, requires_grad=True)
+    speech = torch.zeros(1, 150, checkpoint.widths["speech"], requires_grad=True)
+    condition = checkpoint.model("teacher").condition(seed, speech)
+    assert torch.autograd.grad(condition[:, -1].sum(), seed, retain_graph=True)[0].any()
+    heard = torch.autograd.grad(condition.sum(), speech)[0][:, :30].any()
+    assert heard == hears_the_seeds_speech
+
+
+def test_export_never_writes_over_a_folder(work, capsys):
+    assert main(["export", str(work / "student"), "-o", str(work / "data")]) == 1
+    assert "not an empty folder" in capsys.readouterr().err
