@@ -45,6 +45,7 @@ def test_the_file_is_optional_unless_named(tmp_path, monkeypatch):
     [
         ("pubilsh = 'x'", "'pubilsh'; did you mean 'publish'"),
         ("mode = 'windwo'", "mode cannot be 'windwo'; did you mean 'window'"),
+        ("backend = 'tensor-rt'", "did you mean 'tensorrt'"),
         ("source = 'microphone'", "did you mean 'mic'"),
         ("source = 'talk.wav'", r"talk\.wav is no file; check the path"),
         ("max_hop = 40", "max_hop cannot be 40; the nearest valid value is 9"),

@@ -41,7 +41,7 @@ def test_damaged_bytes_are_parsed_or_refused(request_, at, cut, junk):
         assert "bad request" in str(error)
 
 
-@seeded
+@settings(seeded, max_examples=120)
 @given(data=st.data())
 def test_any_value_in_any_field_is_used_or_refused(model, data):
     request = dict(data.draw(st.sampled_from(VALID)))

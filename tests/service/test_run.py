@@ -187,6 +187,7 @@ def is_heard(sound_server):
 
 def test_the_demo_plays_its_sound(command, sound_server):
     demo = command("demo", "--publish", free_address(), "--port", 0, **sound_server.environment)
+    demo.says("Open")
     assert is_heard(sound_server)
     assert demo.press_ctrl_c() == 0
 

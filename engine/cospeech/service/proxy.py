@@ -1,5 +1,6 @@
 """Several engines behind one pair of addresses."""
 
+import logging
 import threading
 import zlib
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from cospeech.errors import UserError
 from cospeech.service import messages
 from cospeech.service.endpoints import Endpoints
 from cospeech_client.sockets import open_socket
+
+log = logging.getLogger(__name__)
 
 
 def run_proxy(config: Config, engines: Sequence[Sequence[str]]) -> None:
@@ -39,6 +42,7 @@ def run_proxy(config: Config, engines: Sequence[Sequence[str]]) -> None:
         sockets = (poses, front.poses, None, controlled)
         relay = threading.Thread(target=zmq.proxy_steerable, args=sockets, daemon=True)
         relay.start()
+        log.info("Poses: %s, Speech: %s", front.publish, front.listen)
         try:
             while True:
                 _route(front, backs, config.max_message_mb)

@@ -84,6 +84,7 @@ class Recognition:
                     [*command, str(self._config.recognised_agents)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
+                    start_new_session=True,  # so that Ctrl-C is the engine's alone to handle
                 ) as self._process:
                     self._converse(self._process)
             except UserError as error:
@@ -118,7 +119,7 @@ class Recognition:
 
 def _serve(folder: Path, seats: int) -> None:
     """The child: one reply for its model, then one for each block, until its input closes."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the engine's to handle
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no sessions to keep it away
 
     def reply(value: object) -> None:
         sys.stdout.buffer.write(msgpack.packb(value))
