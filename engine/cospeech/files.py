@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cospeech.errors import UserError
+
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
@@ -15,6 +17,8 @@ def written_whole(path: Path) -> Iterator[Path]:
     scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=path.parent))
     try:
         yield scratch / path.name
+        if path.is_dir() and (scratch / path.name).is_dir():
+            path.rmdir()  # only if empty; Windows would not replace even that
         (scratch / path.name).replace(path)
     finally:
         shutil.rmtree(scratch)
@@ -33,3 +37,8 @@ def link_tree(source: Path, target: Path) -> None:
             (target / path.name).hardlink_to(path)
         except OSError:
             shutil.copy2(path, target)
+
+
+def check_new_folder(path: Path) -> None:
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise UserError(f"{path} is not empty; choose a new folder")

@@ -77,7 +77,11 @@ def _random_paper_bundle(out: Path) -> None:
         np.tile(quat.IDENTITY, (1, len(skeleton.joints), 1)), skeleton.offsets[None]
     )
     poses = safetensors.numpy.save(JointCodec.on(skeleton, mean, 0 * mean + 0.1).arrays())
-    large = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16}
+    large: dict[str, object] = {
+        "hidden_size": 1024,
+        "num_hidden_layers": 24,
+        "num_attention_heads": 16,
+    }
     large |= {"intermediate_size": 4096, "feat_extract_norm": "layer", "do_stable_layer_norm": True}
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)

@@ -9,10 +9,11 @@ import safetensors.numpy
 import torch
 
 from cospeech.errors import UserError
+from cospeech.files import check_new_folder
 from cospeech.model.bundle import HEARING, POSES
 from cospeech.pose.joint_matrices import JOINT_VALUES, JointCodec
 from cospeech.speech.paper import PaperHearing
-from cospeech_exporter.export import check_new_folder, export_bundle
+from cospeech_exporter.export import export_bundle
 from cospeech_exporter.hearing import write_hearing
 from cospeech_training.data import genea
 from cospeech_training.data.prepared import Description
@@ -78,14 +79,20 @@ def authors_codec(mean_file: Path, std_file: Path) -> JointCodec:
 
 
 def import_dsg(
-    checkpoint_file: Path, mean: Path, std: Path, word_vectors: Path, speech_encoder: str, out: Path
+    checkpoint_file: Path,
+    mean: Path,
+    std: Path,
+    word_vectors: Path,
+    speech_encoder: str,
+    int8: bool,
+    out: Path,
 ) -> dict[str, float]:
     check_new_folder(out)
     checkpoint = read_authors_checkpoint(checkpoint_file)
     checkpoint.files = {POSES: safetensors.numpy.save(authors_codec(mean, std).arrays())}
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-        write_hearing(folder := Path(scratch, HEARING), word_vectors, speech_encoder)
+        write_hearing(folder := Path(scratch, HEARING), word_vectors, speech_encoder, int8)
         hearing = PaperHearing(folder)
         if (hearing.feature_count, hearing.word_count) != (1133, 302):
             raise UserError(

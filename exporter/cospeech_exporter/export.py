@@ -6,15 +6,16 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import safetensors.torch
 import torch
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
+from cospeech.core.schedule import LIVE
 from cospeech.errors import UserError
-from cospeech.files import file_checksum, link_tree, written_whole
+from cospeech.files import check_new_folder, file_checksum, link_tree, written_whole
 from cospeech.model import bundle
 from cospeech.model.backends.base import relative_error
+from cospeech.onnx_session import cpu_session
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.speech.hearing import WINDOW_FRAMES
 from cospeech_exporter.graphs import student_graph, teacher_graph
@@ -32,11 +33,6 @@ TOLERANCES = {
 _OPTIONAL = (bundle.STUDENT_FP16, bundle.STUDENT_INT8)
 
 log = logging.getLogger("cospeech")
-
-
-def check_new_folder(out: Path) -> None:
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise UserError(f"{out} is not an empty folder; choose a new one")
 
 
 def export_bundle(checkpoint: Checkpoint, out: Path) -> dict[str, float]:
@@ -60,8 +56,6 @@ def export_bundle(checkpoint: Checkpoint, out: Path) -> dict[str, float]:
         (folder / bundle.MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
         if checkpoint.hearing:
             link_tree(Path(checkpoint.hearing), folder / bundle.HEARING)
-        if out.exists():
-            out.rmdir()
     return errors
 
 
@@ -109,11 +103,9 @@ def _error(checkpoint: Checkpoint, graph: Path) -> float:
     """The worst over batch sizes and lengths that export did not trace."""
     is_teacher = graph.name == bundle.TEACHER_GRAPH
     model = checkpoint.model("teacher" if is_teacher else "student")
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3  # On a CPU, float16 brings warnings of no consequence.
-    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    session = cpu_session(graph)
     errors = []
-    for batch, frames in ((1, WINDOW_FRAMES), (3, 9))[: len(model.modes)]:
+    for batch, frames in ((1, WINDOW_FRAMES), (3, LIVE.horizon))[: len(model.modes)]:
         inputs = _random_inputs(checkpoint, model, batch, frames)
         if is_teacher:
             inputs |= {"noisy": inputs.pop("noise"), "step": torch.full((batch,), 500)}

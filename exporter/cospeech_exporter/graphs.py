@@ -1,8 +1,6 @@
 """The bundle's ONNX graphs."""
 
 import json
-import logging
-import warnings
 from collections.abc import Sequence
 
 import onnx
@@ -12,6 +10,7 @@ from onnx_ir.passes.common import DeduplicateHashedInitializersPass
 from torch import Tensor, nn
 
 from cospeech.model.bundle import TEACHER_WEIGHTS
+from cospeech_exporter.tracing import traced, without_notes
 from cospeech_training.model.clip_model import ClipModel, TeacherStep
 
 _CONDITIONS = ["seed", "speech", "speaker"]
@@ -36,7 +35,7 @@ def student_graph(
         program.model, input_size_limit=_FOLD_LIMIT, output_size_limit=_FOLD_LIMIT
     )
     DeduplicateHashedInitializersPass()(program.model)  # Each step folded a copy of its own.
-    return _without_notes(program)
+    return without_notes(program)
 
 
 def teacher_graph(model: ClipModel, example: Sequence[Tensor], weights: bytes) -> onnx.ModelProto:
@@ -48,7 +47,7 @@ def teacher_graph(model: ClipModel, example: Sequence[Tensor], weights: bytes) -
         weight.const_value = None
         program.model.graph.inputs.append(weight)
     program.optimize()
-    proto = _without_notes(program)
+    proto = without_notes(program)
 
     data_start = 8 + int.from_bytes(weights[:8], "little")
     header = json.loads(weights[8:data_start])
@@ -72,27 +71,5 @@ def _export(
     axes = [{0: torch.export.Dim.DYNAMIC} for _ in names]
     if "live" in module.model.modes:  # Otherwise every clip has one length.
         axes[0][1] = axes[2][1] = torch.export.Dim.DYNAMIC
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            module.eval(),
-            tuple(example),
-            input_names=names,
-            output_names=["motion"],
-            dynamic_shapes=axes,
-            opset_version=20,
-            optimize=False,
-            verbose=False,
-        )
-    assert program is not None
-    return program
-
-
-def _without_notes(program: torch.onnx.ONNXProgram) -> onnx.ModelProto:
-    """The exporter's notes hold stack traces and local paths."""
-    proto = program.model_proto
-    graph = proto.graph
-    values = [*graph.input, *graph.output, *graph.value_info, *graph.initializer]
-    for part in [graph, *graph.node, *values]:
-        part.ClearField("metadata_props")
-    return proto
+    options = {"input_names": names, "output_names": ["motion"], "dynamic_shapes": axes}
+    return traced(module, example, optimize=False, **options)

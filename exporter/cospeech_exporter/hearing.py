@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from cospeech.errors import UserError
-from cospeech.files import written_whole
+from cospeech.files import check_new_folder, file_checksum, written_whole
 from cospeech.speech.paper import hearing
 from cospeech_exporter.speech_encoder import encoder_graph, load_encoder
 from cospeech_exporter.word_vectors import write_word_vectors
@@ -17,8 +17,7 @@ def write_hearing(
     int8: bool = True,
 ) -> None:
     """`word_vectors` is a fastText .vec or .bin file, `speech_encoder` a hub name or a folder."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise UserError(f"{folder} is not empty; choose a new folder")
+    check_new_folder(folder)
     if not word_vectors.is_file():
         raise UserError(f"there is no file {word_vectors}; give a fastText .vec or .bin file")
     model = load_encoder(speech_encoder)
@@ -29,10 +28,8 @@ def write_hearing(
         (scratch / hearing.ENCODER).write_bytes(graph)
         manifest = {
             "format": hearing.FORMAT_VERSION,
-            "encoder": encoder | {"checksum": hearing.file_checksum(scratch / hearing.ENCODER)},
+            "encoder": encoder | {"checksum": file_checksum(scratch / hearing.ENCODER)},
             "word_width": word_width,
             "sizes": {path.name: path.stat().st_size for path in sorted(scratch.iterdir())},
         }
         (scratch / hearing.MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
-        if folder.exists():
-            folder.rmdir()

@@ -49,10 +49,13 @@ def quantised(content: bytes) -> bytes:
             rotated = add("Reshape", [blocks, add("Shape", [x], f"{x}.shape")], f"{x}.rotated")
             norm = add("ReduceMax", [add("Abs", [rotated], f"{x}.abs"), last_axis], f"{x}.peak")
             add("Div", [rotated, add("Add", [norm, tiny], f"{x}.scale")], f"{x}.unit")
-        weight = (_ROTATION @ weight.reshape(-1, _BLOCK, weight.shape[1])).reshape(weight.shape)
-        scale = np.abs(weight).max(0) / _WEIGHT_RANGE + 1e-12
-        integers = constant(f"{y}.weight", np.round(weight / scale).astype(np.int8))
-        inputs = [f"{x}.unit", integers, constant(f"{y}.weight_scale", scale)]
+        if (name := node.input[1]) not in prepared:  # A sampler's steps share their weights.
+            prepared.add(name)
+            weight = (_ROTATION @ weight.reshape(-1, _BLOCK, weight.shape[1])).reshape(weight.shape)
+            scale = np.abs(weight).max(0) / _WEIGHT_RANGE + 1e-12
+            constant(f"{name}.int8", np.round(weight / scale).astype(np.int8))
+            constant(f"{name}.int8_scale", scale)
+        inputs = [f"{x}.unit", f"{name}.int8", f"{name}.int8_scale"]
         product = add("DynamicQuantizeMatMul", inputs, f"{y}.product", _DOMAIN)
         product = add("Mul", [product, f"{x}.scale"], f"{y}.unbiased" if bias else y)
         if bias:

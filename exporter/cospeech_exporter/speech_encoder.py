@@ -1,12 +1,10 @@
 """Export WavLM, or another encoder of the wav2vec 2.0 family, to ONNX."""
 
 import logging
-import warnings
 from pickle import UnpicklingError
 
 import numpy as np
 import torch
-from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from safetensors import SafetensorError
 from torch import nn
 
@@ -15,11 +13,12 @@ from cospeech.commands.demo import SAMPLE
 from cospeech.errors import UserError, needs_extra
 from cospeech.speech.paper.encoder import STRIDE, WINDOW_SAMPLES, SpeechEncoder
 from cospeech_exporter.int8 import quantised
+from cospeech_exporter.tracing import traced, without_notes
 
 # Of the error's norm over the states' norm, on speech.
 TOLERANCES = {"int8": 0.1, "float32": 1e-3}
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("cospeech")
 
 
 def load_encoder(name: str) -> nn.Module:
@@ -53,7 +52,7 @@ def encoder_graph(model: nn.Module, int8: bool = True) -> tuple[bytes, dict]:
     example = torch.from_numpy(speech)[None]
     with torch.no_grad():
         expected = model(example)[0][0].numpy()
-    exact = _exported(model, example)
+    exact = without_notes(traced(model, [example], input_names=["audio"])).SerializeToString()
 
     for precision in ["int8", "float32"] if int8 else ["float32"]:
         graph = quantised(exact) if precision == "int8" else exact
@@ -64,15 +63,3 @@ def encoder_graph(model: nn.Module, int8: bool = True) -> tuple[bytes, dict]:
             return graph, {"width": expected.shape[1], "precision": precision, "error": error}
         log.warning("not using %s: it puts the encoder %.2g%% from PyTorch", precision, 100 * error)
     raise UserError("the speech encoder differs between ONNX and PyTorch; upgrade onnxruntime")
-
-
-def _exported(model: nn.Module, audio: torch.Tensor) -> bytes:
-    for library in ("torch.onnx", "onnxscript"):
-        logging.getLogger(library).setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            model, (audio,), input_names=["audio"], opset_version=20, verbose=False
-        )
-    assert program is not None
-    ClearMetadataAndDocStringPass()(program.model)  # stack traces and local paths
-    return program.model_proto.SerializeToString()

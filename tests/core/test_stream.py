@@ -28,7 +28,7 @@ def run(model, schedule, chunks, seed=0, words=(), style=None, intensity=1.0):
     return concatenate([*parts, stream.pull()])
 
 
-@pytest.mark.parametrize("schedule", [WINDOW, LIVE, Schedule(2, 9)])
+@pytest.mark.parametrize("schedule", [WINDOW, LIVE, Schedule(2, 3)])
 @settings(max_examples=3, deadline=None, derandomize=True)
 @given(cuts=st.lists(st.integers(0, 70000), min_size=5, max_size=40))
 def test_any_chunking_gives_the_same_poses(model, voice, schedule, cuts):
@@ -55,7 +55,7 @@ def test_live_frames_ignore_later_audio(model, voice, change_at):
 
 
 def test_a_longer_live_hop_keeps_the_plan(model, voice):
-    every_frame, every_third = (run(model, Schedule(h, 9), [voice[:48000]]) for h in (1, 3))
+    every_frame, every_third = (run(model, Schedule(h, 3), [voice[:48000]]) for h in (1, 3))
     assert np.allclose(every_frame.rotations[2::3], every_third.rotations[2::3], atol=1e-3)
 
 

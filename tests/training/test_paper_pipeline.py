@@ -122,4 +122,4 @@ def test_the_ablations_train(work, tmp_path, layout, hears_the_seeds_speech):
 
 def test_export_never_writes_over_a_folder(work, capsys):
     assert main(["export", str(work / "student"), "-o", str(work / "data")]) == 1
-    assert "not an empty folder" in capsys.readouterr().err
+    assert "is not empty" in capsys.readouterr().err

@@ -31,6 +31,7 @@ def add_hearing_arguments(parser: argparse.ArgumentParser, required: bool) -> No
         metavar="NAME_OR_DIR",
         help="default: %(default)s",
     )
+    add("--no-int8", dest="int8", action="store_false", help="keep that encoder in float32")
 
 
 def report_export(out: Path, errors: dict[str, float]) -> None:

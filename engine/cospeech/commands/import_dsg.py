@@ -21,4 +21,6 @@ def run(arguments: argparse.Namespace) -> None:
         from cospeech_exporter.dsg import import_dsg
 
     files = arguments.checkpoint, arguments.mean, arguments.std, arguments.word_vectors
-    report_export(arguments.out, import_dsg(*files, arguments.speech_encoder, arguments.out))
+    report_export(
+        arguments.out, import_dsg(*files, arguments.speech_encoder, arguments.int8, arguments.out)
+    )

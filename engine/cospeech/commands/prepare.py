@@ -42,7 +42,9 @@ def run(arguments: argparse.Namespace) -> None:
         with needs_extra("paper"):
             from cospeech_exporter.hearing import write_hearing
 
-        write_hearing(out / HEARING, arguments.word_vectors, arguments.speech_encoder)
+        write_hearing(
+            out / HEARING, arguments.word_vectors, arguments.speech_encoder, arguments.int8
+        )
     options = arguments.recipe, arguments.model, arguments.teacher_steps, arguments.workers
     skipped = prepare(arguments.source, out, *options)
     print(f"Wrote {out}." + (f" Takes skipped: {len(skipped)}." if skipped else ""))

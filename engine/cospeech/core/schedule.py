@@ -17,6 +17,6 @@ class Schedule:
 
 
 WINDOW = Schedule(hop=WINDOW_FRAMES, horizon=WINDOW_FRAMES)
-LIVE = Schedule(hop=1, horizon=9)
+LIVE = Schedule(hop=1, horizon=3)
 AHEAD = Schedule(hop=3, horizon=24, look_ahead=True)  # for speech that comes faster than real time
 MODES = {"live": LIVE, "window": WINDOW}

@@ -9,13 +9,13 @@ import numpy as np
 
 from cospeech.core.schedule import WINDOW, Schedule
 from cospeech.errors import UserError
+from cospeech.model.bundle import Bundle
 from cospeech.model.inputs import Style, speaker_vector, speech_tokens
 from cospeech.model.runtime import Model
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.pose.motion import Motion, concatenate
 from cospeech.pose.rotations import IDENTITY, without_sign_flips
 from cospeech.speech.features import first_sample, whole_frames
-from cospeech.speech.hearing import Hearing
 from cospeech.speech.words import Word
 
 
@@ -43,7 +43,7 @@ class GestureStream:
         self._extractor = self._hearing.extractor()
         self._heard = 0  # frames turned into features
         # From the seed's first frame up to `_heard`. A stream begins after a silence.
-        self._features = _silence(self._hearing)
+        self._features = _silence(model.bundle)
         self._words = self._hearing.word_track()
         self._tokens = np.tile(self._codec.rest, (SEED_FRAMES // self._codec.token_frames, 1))
         self._last_rotations = IDENTITY
@@ -142,8 +142,8 @@ class GestureStream:
 
 
 @lru_cache(maxsize=1)
-def _silence(hearing: Hearing) -> np.ndarray:
-    return hearing.extractor().extract(np.zeros(first_sample(SEED_FRAMES), np.float32), 0)
+def _silence(bundle: Bundle) -> np.ndarray:
+    return bundle.hearing.extractor().extract(np.zeros(first_sample(SEED_FRAMES), np.float32), 0)
 
 
 def step_together(streams: Sequence[GestureStream]) -> list[Motion]:

@@ -50,7 +50,7 @@ class SplineCodec:
         return Motion(quat.from_6d(rows[:, 3:].reshape(len(rows), -1, 6)), rows[:, :3].copy())
 
     def finger_values(self) -> np.ndarray:
-        return ~self.from_code[:, ~FINGER_COLUMNS].any(1)
+        return np.abs(self.from_code[:, ~FINGER_COLUMNS]).max(1) == 0
 
     def arrays(self) -> dict[str, np.ndarray]:
         return vars(self)

@@ -106,7 +106,7 @@ def _cues(spoken: np.ndarray, rng: np.random.Generator) -> list[tuple[int, str]]
     """
     cues, frame = [], int(rng.integers(4 * FPS))
     while (later := np.flatnonzero(spoken[frame:])).size:
-        frame += int(later[0] + (rng.integers(0.7 * FPS) if rng.random() < 0.5 else 0))
+        frame += int(later[0] + (rng.integers(round(0.7 * FPS)) if rng.random() < 0.5 else 0))
         if frame + WORD_FRAMES < len(spoken) and rng.random() > 0.1:
             cues.append((frame, str(rng.choice(list(EXAMPLES)))))
         frame += int(rng.uniform(0.6, 4.5) * WORD_FRAMES)

@@ -11,7 +11,7 @@ CREDITS = "GENEA Challenge 2023, from Talking With Hands (Lee et al.)"
 
 def _skeleton() -> Skeleton:
     """62 of the 83 joints, in the authors' order, which differs between the hands."""
-    chains = [(None, ["body_world", "b_root"])]
+    chains = [("", ["body_world", "b_root"])]
     chains += [
         ("b_root", [f"b_{side}_{bone}" for bone in ("upleg", "leg", "foot_twist", "foot")])
         for side in "lr"

@@ -98,7 +98,7 @@ def prepare(
             fit_joint_codec(skeleton, sample) if skeleton else fit_spline_codec(sample)
         )
 
-    sources = [given, data] if given else [data]
+    sources: list[Description | DataSet] = [given, data] if given else [data]
     licence = " AND ".join(dict.fromkeys(s.licence for s in sources if s.credits)) or data.licence
     credits = "; ".join(dict.fromkeys(s.credits for s in sources if s.credits))
     pack(out, Description(recipe, speakers, licence, credits), files, fit_codec)

@@ -56,7 +56,7 @@ class Prepared:
 
 def save_take(path: Path, take: Take) -> None:
     with written_whole(path) as scratch:
-        np.savez(scratch, **vars(take) | {"speech": take.speech.astype(np.float16)})
+        np.savez(scratch, **vars(replace(take, speech=take.speech.astype(np.float16))))
 
 
 def pack(

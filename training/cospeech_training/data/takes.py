@@ -35,7 +35,7 @@ def spline_rows(motion: Motion) -> np.ndarray:
     """The control points whose spline is nearest to the motion, one for each whole token."""
     count = len(motion) // TOKEN_FRAMES
     shape = (count, count + LEAD_TOKENS)
-    basis = sum(
+    basis: sparse.spmatrix = sum(
         sparse.kron(sparse.eye(*shape, k=lag), WEIGHTS[:, [lag]]) for lag in range(LEAD_TOKENS + 1)
     )
     bend = sparse.diags([1.0, -2.0, 1.0], [0, 1, 2], shape)  # damps ringing between the points

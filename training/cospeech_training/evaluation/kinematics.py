@@ -13,7 +13,7 @@ WRISTS = joints_named("Hand")
 FEET = joints_named("Foot", "Toes")
 _HAND_POINTS = joints_named("Hand", "MiddleProximal", "MiddleDistal")
 _TRUNK = [JOINT[name] for name in ("hips", "spine", "chest", "upperChest")]
-_TRUNK_RADII = np.array([0.16, 0.11, 0.12])  # metres: half the width, a section's height, depth
+_TRUNK_RADII = np.array([0.16, 0.18, 0.12])  # metres: half the width, a section's height, depth
 
 
 def angular_velocities(motion: Motion, joints: list[int]) -> np.ndarray:

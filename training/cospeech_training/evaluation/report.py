@@ -111,7 +111,8 @@ def _talking(performances: Sequence[Performance]) -> Figures:
 
 def _word_figures(model: Model, schedule: Schedule, trials: list[Trial], sheet: Path) -> Figures:
     """A trial's folder names its gesture, or is "none". The word is its transcript's second row."""
-    hits, false_alarms, examples = [], [], {}
+    hits, false_alarms = [], []
+    examples: dict[str, Motion] = {}
     for trial, motion in zip(trials, perform(model, schedule, trials), strict=True):
         if trial.group == "none":
             false_alarms.append(bool(emblems_in(motion)))

@@ -1,7 +1,7 @@
 """The starter's layout, made for streaming."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.pose.spline import TOKEN_FRAMES
@@ -24,6 +24,8 @@ class AnchoredModel(ClipModel):
         history = (self.seed_tokens - 1) * speech // TOKEN_FRAMES + speech
         widths = Widths(motion, self.seed_tokens * motion + history, speech + 2, speaker)
         self.denoiser = Denoiser(sizes, widths)
+        # A beat must cancel the seed's momentum, which is a product; sums are slow to learn one.
+        self.gate = nn.Linear(speech + 2, sizes.condition_width)
 
     @staticmethod
     def _envelopes(tokens: Tensor) -> tuple[Tensor, Tensor]:
@@ -41,8 +43,9 @@ class AnchoredModel(ClipModel):
         velocities = 3 * (seed[:, 1:] - seed[:, :-1])
         packed = [3 * seed[:, -1], velocities.flatten(1), older.flatten(1), speech[:, last]]
         envelopes = 2 * torch.cat(self._envelopes(new), -1).expand(new.shape[0], -1, -1)
-        from_speech = self.denoiser.embed_speech(torch.cat([new, envelopes], -1))
-        return from_speech + self.denoiser.embed_seed(torch.cat(packed, 1))[:, None]
+        new = torch.cat([new, envelopes], -1)
+        from_seed = self.denoiser.embed_seed(torch.cat(packed, 1))[:, None]
+        return self.denoiser.embed_speech(new) + from_seed * (1 + self.gate(new))
 
     def _anchor(self, seed: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         share, scale = self._envelopes(tokens)

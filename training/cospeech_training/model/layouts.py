@@ -1,12 +1,14 @@
 """The layouts that a recipe can name."""
 
+from collections.abc import Callable
+
 from cospeech.errors import UserError
 from cospeech_training.model.anchored import AnchoredModel
 from cospeech_training.model.clip_model import ClipModel
 from cospeech_training.model.denoiser import Sizes
 from cospeech_training.model.paper import BothThroughout, PaperModel, SeedThroughout
 
-_LAYOUTS = {
+_LAYOUTS: dict[str, Callable[..., ClipModel]] = {
     "anchored": AnchoredModel,
     "paper": PaperModel,
     "seed-throughout": SeedThroughout,

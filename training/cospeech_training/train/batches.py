@@ -55,11 +55,7 @@ class ClipSource:
         takes = self._takes[chosen]
         at = (data.bounds[takes] + rng.integers(room[chosen]))[:, None] + np.arange(length)
 
-        # Live steps hear one token at most; utterances end anywhere.
-        most = np.where(
-            rng.random(count) < (0.85 if frames < 15 else 0.3), self._token_frames, frames
-        )
-        heard = np.where(rng.random(count) < whole, frames, rng.integers(1, most + 1))
+        heard = np.where(rng.random(count) < whole, frames, rng.integers(1, frames + 1, count))
         heard += self._lead * self._token_frames
         rows = data.speech[at].reshape(count, -1, data.speech.shape[2]).astype(np.float32)
         speech = speech_tokens(rows, heard, self._token_frames)

@@ -3,24 +3,18 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
+from cospeech.onnx_session import cpu_session
 from cospeech.speech.features import first_sample
+from cospeech.speech.hearing import WINDOW_FRAMES
 
-WINDOW_FRAMES = 120
 WINDOW_SAMPLES = first_sample(WINDOW_FRAMES)
 STRIDE = 320  # samples from one of the encoder's states to the next
 
 
 class SpeechEncoder:
     def __init__(self, graph: Path | bytes, threads: int = 1) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Spinning would take the cores from the sampler, which runs next.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(
-            graph, options, providers=["CPUExecutionProvider"]
-        )
+        self._session = cpu_session(graph, threads)
 
     def states(self, audio: np.ndarray) -> np.ndarray:
         """(states, width) for at most WINDOW_SAMPLES of normalised audio."""

@@ -3,8 +3,9 @@
 import numpy as np
 
 from cospeech.speech.features import FEATURES, FeatureExtractor, first_sample, whole_frames
+from cospeech.speech.hearing import WINDOW_FRAMES
 from cospeech.speech.paper import onsets, spectrum
-from cospeech.speech.paper.encoder import WINDOW_FRAMES, WINDOW_SAMPLES, SpeechEncoder
+from cospeech.speech.paper.encoder import WINDOW_SAMPLES, SpeechEncoder
 from cospeech.speech.paper.levels import Levels, RunningLevels
 from cospeech.speech.paper.prosody import PROSODY, prosody
 

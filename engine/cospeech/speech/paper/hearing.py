@@ -1,11 +1,11 @@
 """A hearing folder: the speech encoder and the word vectors. Nothing in it is run as code."""
 
-import hashlib
 import json
 from functools import cached_property
 from pathlib import Path
 
 from cospeech.errors import UserError
+from cospeech.files import file_checksum
 from cospeech.speech.paper import vectors
 from cospeech.speech.paper.encoder import SpeechEncoder
 from cospeech.speech.paper.extractor import PITCH_COLUMN, SIGNAL_VALUES, PaperExtractor
@@ -15,11 +15,6 @@ FORMAT_VERSION = 1
 MANIFEST = "hearing.json"
 ENCODER = "encoder.onnx"
 _CURE = "copy or make the bundle again"
-
-
-def file_checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class PaperHearing:
