@@ -30,6 +30,15 @@ from cospeech_training.data.prepared import Description
 from cospeech_training.recipe import load_recipe
 from cospeech_training.train.checkpoint import Checkpoint
 
+_WAVLM_LARGE = {
+    "hidden_size": 1024,
+    "num_hidden_layers": 24,
+    "num_attention_heads": 16,
+    "intermediate_size": 4096,
+    "feat_extract_norm": "layer",
+    "do_stable_layer_norm": True,
+}
+
 
 @torch.no_grad()
 def yardstick() -> Row:
@@ -77,15 +86,9 @@ def _random_paper_bundle(out: Path) -> None:
         np.tile(quat.IDENTITY, (1, len(skeleton.joints), 1)), skeleton.offsets[None]
     )
     poses = safetensors.numpy.save(JointCodec.on(skeleton, mean, 0 * mean + 0.1).arrays())
-    large: dict[str, object] = {
-        "hidden_size": 1024,
-        "num_hidden_layers": 24,
-        "num_attention_heads": 16,
-    }
-    large |= {"intermediate_size": 4096, "feat_extract_norm": "layer", "do_stable_layer_norm": True}
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        WavLMModel(WavLMConfig.from_dict(large)).save_pretrained(scratch / "encoder")
+        WavLMModel(WavLMConfig.from_dict(_WAVLM_LARGE)).save_pretrained(scratch / "encoder")
         (scratch / "words.vec").write_text("1 300\nhello" + " 0.1" * 300 + "\n")
         write_hearing(scratch / bundle.HEARING, scratch / "words.vec", str(scratch / "encoder"))
         description = Description("paper", genea.SPEAKERS, "MIT", "random weights")

@@ -61,37 +61,41 @@ def _is_time(cell: str) -> bool:
     return bool(re.fullmatch(f"{_NUMBER}|{_CLOCK}", cell))
 
 
-def _table(text: str) -> Iterator[Word]:
+def _table(text: str) -> list[Word]:
     """Start, end and text on each row, in that order unless a heading row says otherwise."""
+    readings = (_rows(text, mark) for mark in "\t;, ")
+    rows = max(readings, key=lambda rows: sum(map(_makes_sense, rows.values())))
     columns: list[int] | None = None
-    seen_words = False
-    for number, line in enumerate(text.splitlines(), 1):
-        if not line.strip(' \t,;"'):
-            continue
-        cells = _cells(line)
+    words, has_text = [], False
+    for line, cells in rows.items():
         start, end, word = columns or (0, 1, 2)
         if len(cells) > max(start, end) and _is_time(cells[start]) and _is_time(cells[end]):
             if not columns and len(cells) > 4 and all(map(_is_time, cells[:4])):
-                raise ValueError(f"line {number} may use decimal commas; write times as 1.25")
-            seen_words = True
-            spoken = cells[word:] if word > max(start, end) and not columns else cells[word:][:1]
-            yield Word(" ".join(spoken), _seconds(cells[start]), _seconds(cells[end]))
+                raise ValueError(f"line {line} may use decimal commas; write times as 1.25")
+            spoken = cells[word : word + 1] if columns else cells[word:]
+            words.append(Word(" ".join(spoken), _seconds(cells[start]), _seconds(cells[end])))
+            has_text |= bool(spoken)
         elif (named := _named_columns(cells)) and columns in (None, named):
             columns = named
-        elif seen_words or any(map(_is_time, cells[:2])):
-            raise ValueError(f"line {number} is {line!r}; write start, end and word, in seconds")
-    if not seen_words and not columns:
-        raise ValueError("it has no times; write start, end and word on each line, in seconds")
+        elif words or columns or any(map(_is_time, cells[:2])):  # Only a title may come first.
+            raise ValueError(f"line {line} is {cells}; write start, end and word, in seconds")
+    if not has_text and (words or not columns):
+        raise ValueError("it has no times with words; write start, end and word on each line")
+    return words
 
 
-def _cells(line: str) -> list[str]:
-    if spaced := re.fullmatch(rf" *({_NUMBER}) +({_NUMBER})(?: +(.*))?", line):
-        return list(spaced.groups(""))
-    if "\t" in line:  # Transcripts hold lone quotation marks, so tabs are never read as quoted.
-        return [cell.strip(' "') for cell in line.split("\t")]
-    unquoted = re.sub('"[^"]*"', "", line)
-    mark = ";" if unquoted.count(";") >= 2 else "," if "," in unquoted else " "
-    return [c.strip() for c in next(csv.reader([line], delimiter=mark, skipinitialspace=True))]
+def _makes_sense(cells: list[str]) -> bool:
+    return sum(map(_is_time, cells)) > 1 or bool(_named_columns(cells))
+
+
+def _rows(text: str, mark: str) -> dict[int, list[str]]:
+    """Those that are not empty, by line number."""
+    # Transcripts hold lone quotation marks, which only CSV gives a meaning.
+    quoting = csv.QUOTE_MINIMAL if mark in ";," else csv.QUOTE_NONE
+    lines = text.splitlines(keepends=True)
+    reader = csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=True)
+    rows = {reader.line_num: [cell.strip().strip('"') for cell in row] for row in reader}
+    return {line: cells for line, cells in rows.items() if any(cells)}
 
 
 def _named_columns(cells: list[str]) -> list[int] | None:
@@ -127,7 +131,7 @@ def _whisper(text: str) -> Iterator[Word]:
         for segment in document:
             for item in segment.get("words") or [segment]:
                 spoken = item["word"] if "word" in item else item["text"]
-                yield Word(str(spoken), float(item["start"]), float(item["end"]))
+                yield Word(spoken.strip(), float(item["start"]), float(item["end"]))
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(
             f"it is not Whisper's JSON ({error!r}); give segments or words with start and end"
