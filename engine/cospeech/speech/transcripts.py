@@ -94,8 +94,8 @@ def _rows(text: str, mark: str) -> dict[int, list[str]]:
     quoting = csv.QUOTE_MINIMAL if mark in ";," else csv.QUOTE_NONE
     lines = text.splitlines(keepends=True)
     reader = csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=True)
-    rows = {reader.line_num: [cell.strip().strip('"') for cell in row] for row in reader}
-    return {line: cells for line, cells in rows.items() if any(cells)}
+    rows = ((reader.line_num, [cell.strip().strip('"') for cell in row]) for row in reader)
+    return {line: cells for line, cells in rows if any(cells)}
 
 
 def _named_columns(cells: list[str]) -> list[int] | None:
