@@ -13,6 +13,7 @@ import numpy as np
 from cospeech.commands.demo import SAMPLE
 from cospeech_client import Subscriber
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background job's child ignores it
 cospeech = Path(sys.executable).with_name("cospeech")
 assert SAMPLE.is_relative_to(sys.prefix), "this is the checkout, not the installed package"
 assert not find_spec("torch")

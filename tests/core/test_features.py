@@ -3,6 +3,7 @@ import pytest
 
 from cospeech.speech.features import FEATURES, FeatureExtractor, first_sample
 from cospeech.speech.words import WORD_FRAMES, Word, WordTable, WordTrack
+from cospeech_training.data.accents import loudness, speaking
 from cospeech_training.data.acoustics import room_noise
 
 VOICE = FEATURES.index("voice")
@@ -21,8 +22,14 @@ def test_frame_by_frame_equals_all_at_once(voice):
 @pytest.mark.parametrize("change", [lambda a: a / 50, lambda a: a + 0.2, lambda a: -a])
 def test_gain_and_offset_change_little(voice, change):
     plain, changed = features(voice)[30:], features(change(voice))[30:]
-    assert plain[:, VOICE].mean() > 0.5
     assert np.abs(plain - changed).mean() < 0.02
+
+
+def test_voice_is_heard_within_phrases_and_not_between(voice):
+    heard = features(voice)[:, VOICE]
+    spoken = speaking(loudness(voice))[: len(heard)]
+    assert heard[spoken].mean() > 0.7
+    assert heard[~spoken].mean() < 0.1
 
 
 @pytest.mark.parametrize("level", [0, 0.001, 0.1])

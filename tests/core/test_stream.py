@@ -8,7 +8,9 @@ from cospeech.core.stream import GestureStream, pull_together
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
 from cospeech.pose.motion import concatenate
+from cospeech.speech.features import whole_frames
 from cospeech.speech.words import Word
+from cospeech_training.data.accents import loudness, speaking
 from cospeech_training.evaluation import kinematics
 from cospeech_training.evaluation.emblems import emblems_in
 
@@ -62,9 +64,9 @@ def test_a_longer_live_hop_keeps_the_plan(model, voice):
 @pytest.mark.parametrize("schedule", [WINDOW, LIVE, AHEAD])
 def test_gestures_during_speech_and_idles_after(model, voice, schedule):
     motion = run(model, schedule, [voice, np.zeros(5 * RATE)])
-    end = len(voice) * 30 // RATE
+    end = whole_frames(len(voice))
     speed = kinematics.speed(motion)
-    assert 25 < speed[15 : end - 15].mean() < 80
+    assert 25 < speed[:end][speaking(loudness(voice))].mean() < 80
     assert 0.05 < speed[end + 75 :].mean() < 5
     assert kinematics.largest_arm_step(motion) < 25
     assert kinematics.foot_speed(motion.positions()) < 1
@@ -130,7 +132,7 @@ def test_wild_samples_give_finite_poses(model):
 @pytest.mark.parametrize("sampler", ["ddim", "ddpm"])
 def test_the_teacher_gestures_too(voice, sampler):
     motion = run(Model(sampler=sampler, steps=25), WINDOW, [voice])
-    assert 25 < kinematics.speed(motion)[15:-15].mean() < 80
+    assert 25 < kinematics.speed(motion)[np.flatnonzero(speaking(loudness(voice)))].mean() < 80
 
 
 @pytest.mark.parametrize(

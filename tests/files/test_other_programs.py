@@ -1,6 +1,7 @@
 """Programs that share no code with ours read the files."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -22,8 +23,9 @@ def written(path, rig=None):
     return path
 
 
-def run(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300)
+def run(*command, env=None):
+    command = list(map(str, command))
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, env=env)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -38,7 +40,10 @@ def assert_blender_agrees(names_by_path):
     if not shutil.which("blender"):
         pytest.skip("needs Blender; see .ci/install-files.sh")
     script = ["--python-exit-code", 1, "--python", HERE / "blender_positions.py"]
-    run(shutil.which("blender"), "-b", "-noaudio", *script, "--", len(MOTION), *names_by_path)
+    # Debian's Blender takes the libraries of the first Python on the PATH.
+    env = os.environ | {"PATH": os.pathsep.join(["/usr/bin", os.environ["PATH"]])}
+    blender = [shutil.which("blender"), "-b", "-noaudio", *script, "--"]
+    run(*blender, len(MOTION), *names_by_path, env=env)
     z_up = Rotation.from_euler("x", 90, degrees=True)
     for path, name in names_by_path.items():
         found = json.loads(Path(f"{path}.json").read_text())
