@@ -10,7 +10,7 @@ from typing import Any
 from cospeech.errors import UserError
 
 SOURCES = ("mic", "socket", "none")
-BACKENDS = ("auto", "cpu", "cpu-fp32", "cuda", "tensorrt", "torch")
+BACKENDS = ("auto", "cpu", "cpu-int8", "cuda", "tensorrt", "torch")
 _MODES = ("auto", "live", "window")
 _RANGES = {
     "seed": (0, 2**63 - 1),

@@ -12,4 +12,9 @@ def cpu_session(graph: Path | str | bytes, threads: int = 1) -> onnxruntime.Infe
     options.log_severity_level = 3  # errors only
     # Spinning would burn a core between a live stream's hops.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        graph,
+        options,
+        ["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # that kernel is slower than the two it fuses
+    )

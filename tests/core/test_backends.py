@@ -39,12 +39,12 @@ def test_the_teacher_matches_pytorch(model, name):
         feed["seed"] *= scale
         with torch.no_grad():
             expected = reference(**{key: torch.from_numpy(array) for key, array in feed.items()})
-        tolerance = 1e-5 if backend.name in ("cpu-fp32", "torch-cpu") else 5e-3  # GPUs use TF32
+        tolerance = 1e-5 if backend.name in ("cpu", "torch-cpu") else 5e-3  # GPUs use TF32
         assert relative_error(backend.run(feed), expected.numpy()) < tolerance
 
 
 def assert_matches_the_cpu(run, bundle, tolerance):
-    exact = open_backend("cpu-fp32", bundle, True, 1)
+    exact = open_backend("cpu", bundle, True, 1)
     feeds = [example_feed(bundle, True, *size) for size in SIZES]
     feeds[-1]["noise"] *= -1
     for feed, result in zip(feeds, list(map(run, feeds)), strict=True):
@@ -66,11 +66,11 @@ def test_the_float16_graph_keeps_the_motion(model):
     assert_matches_the_cpu(lambda feed: session.run(None, feed)[0], model.bundle, 0.01)
 
 
-@pytest.mark.parametrize("name", ["cuda", "tensorrt"])
+@pytest.mark.parametrize("name", ["cpu-int8", "cuda", "tensorrt"])
 def test_a_named_backend_never_falls_back(name):
-    if USABLE[name]:
+    if USABLE.get(name):
         pytest.skip(f"{name} works here")
-    with pytest.raises(UserError, match=r"install|driver"):
+    with pytest.raises(UserError, match=r"install|driver|int8"):
         Model(backend=name)
 
 

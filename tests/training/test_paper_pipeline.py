@@ -1,5 +1,7 @@
 """From a GENEA-shaped data set to a running bundle, and on from that bundle."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -11,7 +13,9 @@ from cospeech.core.stream import GestureStream
 from cospeech.errors import UserError
 from cospeech.formats.bvh_reader import read_bvh
 from cospeech.formats.npz import read_npz
+from cospeech.model.backends import error_of, open_backend
 from cospeech.model.runtime import Model
+from cospeech_exporter.export import export_bundle
 from cospeech_training.data import genea
 from cospeech_training.data.prepared import Prepared
 from cospeech_training.train.checkpoint import load_checkpoint
@@ -123,3 +127,14 @@ def test_the_ablations_train(work, tmp_path, layout, hears_the_seeds_speech):
 def test_export_never_writes_over_a_folder(work, capsys):
     assert main(["export", str(work / "student"), "-o", str(work / "data")]) == 1
     assert "is not empty" in capsys.readouterr().err
+
+
+def test_a_wide_student_gets_an_int8_graph(work, tmp_path):
+    checkpoint = load_checkpoint(work / "student")
+    checkpoint.sizes = replace(checkpoint.sizes, width=256, feed_forward=1024)
+    checkpoint.tensors = dict.fromkeys(["teacher", "student"], checkpoint.model().state_dict())
+    export_bundle(checkpoint, tmp_path)
+    sizes = [(tmp_path / name).stat().st_size for name in ("student.int8.onnx", "student.onnx")]
+    assert sizes[0] < 0.7 * sizes[1]
+    bundle = Model(tmp_path).bundle
+    assert 1e-4 < error_of(open_backend("cpu-int8", bundle, True, 1), bundle, True) < 0.05

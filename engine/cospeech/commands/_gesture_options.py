@@ -32,7 +32,7 @@ def open_model(
     from cospeech.model.runtime import Model
 
     model = Model(folder, sampler, steps, threads=0, backend=arguments.backend)
-    if arguments.backend == "auto" and not model.backend.startswith("cpu"):
+    if arguments.backend == "auto" and model.backend != "cpu":
         logging.getLogger("cospeech").info("Backend: %s", model.backend)
     return model
 

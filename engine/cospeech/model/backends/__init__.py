@@ -12,9 +12,10 @@ from cospeech.errors import UserError, needs_extra
 from cospeech.model.backends.base import Backend, example_feed, relative_error
 from cospeech.model.backends.cpu import CpuBackend
 from cospeech.model.backends.cuda import PROVIDER, CudaBackend
-from cospeech.model.bundle import Bundle
+from cospeech.model.bundle import STUDENT_INT8, Bundle
 
 _AGREEMENT = 0.05  # the most that a backend may differ from the CPU's float32, relative
+_MARGIN = 1.25  # how much faster a rival must be, so that a near tie cannot change between runs
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +25,8 @@ def open_backend(name: str, bundle: Bundle, distilled: bool, threads: int) -> Ba
     match name:
         case "auto":
             return _fastest(bundle, distilled, threads)
-        case "cpu" | "cpu-fp32":
-            return CpuBackend(bundle, distilled, threads, int8=name == "cpu")
+        case "cpu" | "cpu-int8":
+            return CpuBackend(bundle, distilled, threads, int8=name == "cpu-int8")
         case "cuda":
             return CudaBackend(bundle, distilled)
         case "tensorrt":
@@ -40,31 +41,31 @@ def open_backend(name: str, bundle: Bundle, distilled: bool, threads: int) -> Ba
 
 
 def _fastest(bundle: Bundle, distilled: bool, threads: int) -> Backend:
-    installed = {
+    present = {
+        "cpu-int8": distilled and bundle.has(STUDENT_INT8),  # slower than float32 on some CPUs
         "cuda": PROVIDER in onnxruntime.get_available_providers(),
         "tensorrt": find_spec("tensorrt"),
     }
-    working: list[Backend] = [CpuBackend(bundle, distilled, threads)]
-    if not any(installed.values()):
-        return working[0]
-    for name in filter(installed.get, installed):
+    best: Backend = CpuBackend(bundle, distilled, threads)
+    for name in filter(present.get, present):
         try:
-            backend = open_backend(name, bundle, distilled, threads)
-            if not (error := error_of(backend, bundle, distilled)) < _AGREEMENT:
+            rival = open_backend(name, bundle, distilled, threads)
+            if not (error := error_of(rival, bundle, distilled)) < _AGREEMENT:
                 raise UserError(f"it differs from the CPU by {error:.2g}")
-            working.append(backend)
+            if _MARGIN * seconds_of(rival, bundle, distilled) < seconds_of(best, bundle, distilled):
+                best = rival
         except Exception as reason:  # GPU libraries fail in many ways, none of which is fatal here.
             log.info("Not using %s: %s", name, reason)
-    return min(working, key=lambda backend: seconds_of(backend, bundle, distilled))
+    return best
 
 
 def error_of(backend: Backend, bundle: Bundle, distilled: bool) -> float:
     """Against the CPU's float32, which export has checked against PyTorch."""
-    feed, exact = example_feed(bundle, distilled), CpuBackend(bundle, distilled, 1, int8=False)
+    feed, exact = example_feed(bundle, distilled), CpuBackend(bundle, distilled, 1)
     return relative_error(backend.run(feed), exact.run(feed))
 
 
 def seconds_of(backend: Backend, bundle: Bundle, distilled: bool) -> float:
     """For one window, at best."""
     run = partial(backend.run, example_feed(bundle, distilled))
-    return min(timeit.repeat(run, number=1, repeat=5))
+    return min(timeit.repeat(run, number=1, repeat=3))
