@@ -18,7 +18,7 @@ from cospeech.model.backends.base import relative_error
 from cospeech.onnx_session import cpu_session
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.speech.hearing import WINDOW_FRAMES
-from cospeech_exporter.graphs import student_graph, teacher_graph
+from cospeech_exporter.graphs import StudentSampler, student_graph, teacher_graph
 from cospeech_exporter.int8 import quantised
 from cospeech_training.model.clip_model import ClipModel, TeacherStep
 from cospeech_training.train.checkpoint import Checkpoint
@@ -68,7 +68,7 @@ def _graphs(checkpoint: Checkpoint) -> dict[str, bytes]:
         bundle.TEACHER_GRAPH: teacher_graph(teacher, example, weights).SerializeToString(),
     }
     if "student" in checkpoint.tensors:
-        student = student_graph(checkpoint.model("student"), checkpoint.sampler_steps, example)
+        student = student_graph(StudentSampler(checkpoint), example)
         exact = files[bundle.STUDENT_GRAPH] = student.SerializeToString()
         half = convert_float_to_float16(student, max_finite_val=65504, keep_io_types=True)
         files[bundle.STUDENT_FP16] = half.SerializeToString()
@@ -102,16 +102,15 @@ def _manifest(checkpoint: Checkpoint, folder: Path) -> dict:
 def _error(checkpoint: Checkpoint, graph: Path) -> float:
     """The worst over batch sizes and lengths that export did not trace."""
     is_teacher = graph.name == bundle.TEACHER_GRAPH
-    model = checkpoint.model("teacher" if is_teacher else "student")
+    module = TeacherStep(checkpoint.model("teacher")) if is_teacher else StudentSampler(checkpoint)
+    model = module.model
     session = cpu_session(graph)
     errors = []
     for batch, frames in ((1, WINDOW_FRAMES), (3, LIVE.horizon))[: len(model.modes)]:
         inputs = _random_inputs(checkpoint, model, batch, frames)
         if is_teacher:
             inputs |= {"noisy": inputs.pop("noise"), "step": torch.full((batch,), 500)}
-            expected = TeacherStep(model)(**inputs).numpy()
-        else:
-            expected = model.sample(**inputs, steps=checkpoint.sampler_steps).numpy()
+        expected = module(**inputs).numpy()
         [actual] = session.run(None, {name: tensor.numpy() for name, tensor in inputs.items()})
         errors.append(relative_error(actual, expected))
     return float(np.max(errors))

@@ -12,25 +12,25 @@ from torch import Tensor, nn
 from cospeech.model.bundle import TEACHER_WEIGHTS
 from cospeech_exporter.tracing import traced, without_notes
 from cospeech_training.model.clip_model import ClipModel, TeacherStep
+from cospeech_training.train.checkpoint import Checkpoint
 
 _CONDITIONS = ["seed", "speech", "speaker"]
 _FOLD_LIMIT = 2**24  # values; large enough to fold whole weight matrices
 
 
-class _Sampler(nn.Module):
-    def __init__(self, model: ClipModel, steps: Sequence[int]) -> None:
+class StudentSampler(nn.Module):
+    def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
-        self.model, self.steps = model, steps
+        self.model = checkpoint.model("student")
+        self._steps, self._scale = checkpoint.sampler_steps, checkpoint.noise_scale
 
     def forward(self, noise: Tensor, seed: Tensor, speech: Tensor, speaker: Tensor) -> Tensor:
-        return self.model.sample(noise, seed, speech, speaker, self.steps)
+        return self.model.sample(self._scale * noise, seed, speech, speaker, self._steps)
 
 
-def student_graph(
-    model: ClipModel, steps: Sequence[int], example: Sequence[Tensor]
-) -> onnx.ModelProto:
+def student_graph(sampler: StudentSampler, example: Sequence[Tensor]) -> onnx.ModelProto:
     """Noise and conditions in, tokens out: every step in one graph, with constants folded."""
-    program = _export(_Sampler(model, steps), ["noise", *_CONDITIONS], example)
+    program = _export(sampler, ["noise", *_CONDITIONS], example)
     onnxscript.optimizer.optimize(
         program.model, input_size_limit=_FOLD_LIMIT, output_size_limit=_FOLD_LIMIT
     )
@@ -66,7 +66,7 @@ def teacher_graph(model: ClipModel, example: Sequence[Tensor], weights: bytes) -
 
 
 def _export(
-    module: _Sampler | TeacherStep, names: list[str], example: Sequence[Tensor]
+    module: StudentSampler | TeacherStep, names: list[str], example: Sequence[Tensor]
 ) -> torch.onnx.ONNXProgram:
     axes = [{0: torch.export.Dim.DYNAMIC} for _ in names]
     if "live" in module.model.modes:  # Otherwise every clip has one length.

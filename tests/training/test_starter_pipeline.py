@@ -134,7 +134,7 @@ def test_the_student_is_nearer_the_teacher_than_skipped_steps_are(work):
     conditions = [tensor[:1] for tensor in inputs[1:]]
     with torch.no_grad():
         expected = checkpoint.model("student").sample(
-            torch.from_numpy(noise[0]), *conditions, checkpoint.sampler_steps
+            1.1 * torch.from_numpy(noise[0]), *conditions, checkpoint.sampler_steps
         )
     arrays = (tensor.numpy() for tensor in conditions)
     actual = Model(work / "bundle").sample(*arrays, [np.random.default_rng(0)])
@@ -222,7 +222,7 @@ def test_evaluate_writes_tables_and_pictures(work, voice, tmp_path, capsys):
     options += ["--parts", "figures", "drift", "samplers", "--clips", 2, "--ddpm-steps", 5]
     cospeech("evaluate", tmp_path / "test", "-o", tmp_path / "out", *options)
     overall = json.loads((tmp_path / "out/overall.json").read_text())
-    assert list(overall) == ["window", "live", "real"]
+    assert list(overall) == ["window", "live", "utterance", "real"]
     assert overall["live"]["trigger words followed, %"] == 100
     assert "| FGD, raw data |" in capsys.readouterr().out
     assert (tmp_path / "out/live-styles.png").stat().st_size > 20000

@@ -32,6 +32,7 @@ class Settings:
     clips: list[tuple[int, int, float]]
     sampler_steps: list[int] = field(default_factory=list)
     teacher_steps: int = 0
+    noise_scale: float = 1.0
 
 
 @dataclass(frozen=True)

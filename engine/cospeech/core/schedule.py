@@ -18,5 +18,7 @@ class Schedule:
 
 WINDOW = Schedule(hop=WINDOW_FRAMES, horizon=WINDOW_FRAMES)
 LIVE = Schedule(hop=1, horizon=3)
-AHEAD = Schedule(hop=3, horizon=24, look_ahead=True)  # for speech that comes faster than real time
+# For speech that comes faster than real time. On a longer horizon, steps this short feed small
+# errors back until the arms no longer settle.
+AHEAD = Schedule(hop=3, horizon=6, look_ahead=True)
 MODES = {"live": LIVE, "window": WINDOW}

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cospeech.audio.files import read_audio
-from cospeech.core.schedule import LIVE, MODES, Schedule
+from cospeech.core.schedule import AHEAD, LIVE, MODES, Schedule
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
 from cospeech.pose.motion import Motion
@@ -74,8 +74,10 @@ def model_tables(
 ) -> Iterator[tuple[str, Table]]:
     """Also draws plots and contact sheets in `out`."""
     overall: Table = {}
-    for mode in model.bundle.manifest.modes:
-        schedule = MODES[mode]
+    schedules = {mode: MODES[mode] for mode in model.bundle.manifest.modes}
+    if "live" in schedules:
+        schedules["utterance"] = AHEAD
+    for mode, schedule in schedules.items():
         performances = _performed(speech, perform(model, schedule, speech))
         groups = defaultdict(list)
         for trial, performance in zip(speech, performances, strict=True):

@@ -31,6 +31,7 @@ class Checkpoint:
     # Groups of tensors: "teacher" and "student" (averaged weights), and what a resume needs.
     tensors: dict[str, dict[str, Tensor]] = field(default_factory=dict)
     sampler_steps: list[int] = field(default_factory=list)  # the student's
+    noise_scale: float = 1.0  # the student's
     step: int = 0
 
     def model(self, role: str | None = None) -> ClipModel:
@@ -55,6 +56,7 @@ class Checkpoint:
             "widths": self.widths,
             "hearing": self.hearing,
             "sampler_steps": self.sampler_steps,
+            "noise_scale": self.noise_scale,
             "step": self.step,
         }
         with written_whole(run / CHECKPOINT) as scratch:

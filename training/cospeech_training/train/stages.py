@@ -72,7 +72,7 @@ def distill(teacher_run: Path, job: Job) -> None:
         checkpoint = _fitting(load_checkpoint(teacher_run), data, teacher_run)
         weights = checkpoint.tensors["teacher"]
         checkpoint = replace(checkpoint, tensors={"teacher": weights, "student": weights}, step=0)
-    checkpoint.sampler_steps = settings.sampler_steps
+    checkpoint.sampler_steps, checkpoint.noise_scale = settings.sampler_steps, settings.noise_scale
     accelerator = start_accelerator(job.precision)
     lesson = imitating(checkpoint.model("teacher").to(accelerator.device), settings)
     fit(accelerator, checkpoint, "student", lesson, data, settings, job.out, job.seed)
