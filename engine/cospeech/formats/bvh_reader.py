@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 from cospeech.errors import UserError
 from cospeech.formats.inputs import opened_input
 from cospeech.pose import rotations as quat
+from cospeech.pose.rig import Rig
 from cospeech_client.wire import Skeleton
 
 MAX_BYTES = 1_000_000_000
@@ -24,6 +26,10 @@ class Bvh:
     channels: list[list[str]]  # for each joint, such as ["Zrotation", "Xrotation", "Yrotation"]
     values: np.ndarray  # (frames, channels)
     frame_time: float  # seconds
+
+    @cached_property
+    def rig(self) -> Rig:
+        return Rig(self.skeleton, end_sites=self.end_sites)
 
     def local_transforms(self) -> tuple[np.ndarray, np.ndarray]:
         """Rotations (frames, joints, 4) and translations (frames, joints, 3)."""

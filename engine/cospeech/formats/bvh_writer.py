@@ -55,7 +55,7 @@ def bvh_skeleton(rig: Rig | None = None) -> Bvh:
 
 def animated_bvh(template: Bvh, motion: Motion) -> Bvh:
     """The template's skeleton and channels, moved as the humanoid moves."""
-    rig = Rig(template.skeleton, end_sites=template.end_sites)
+    rig = template.rig
     rotations, hips_translation = rig.from_humanoid(motion)
     turns = dict(zip(rig.bones.values(), rotations.swapaxes(0, 1), strict=True))
     channels = [list(names) for names in template.channels]

@@ -1,5 +1,6 @@
 """Motion on the humanoid itself, as VRM Animation or as a GLB of the mannequin."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,16 @@ from cospeech.viewer.mannequin import COLOURS, mannequin
 _VERTICES, _INDICES = 34962, 34963  # buffer view targets
 
 
+@cache
+def _vrm_rest() -> np.ndarray:
+    vrm = plain_vrm_rig()
+    return vrm.to_humanoid(vrm.rest.rotations, vrm.skeleton.offsets[None]).rotations[0]
+
+
 def vrm_animation(motion: Motion) -> Glb:
     glb = _animated_humanoid(motion)
     # Players measure each rotation from its node's rest, which has to be VRM's T pose.
-    vrm = plain_vrm_rig()
-    rest = vrm.to_humanoid(vrm.rest.rotations, vrm.skeleton.offsets[None]).rotations[0]
-    for node, rotation in zip(glb.document["nodes"], rest, strict=True):
+    for node, rotation in zip(glb.document["nodes"], _vrm_rest(), strict=True):
         node["rotation"] = rotation.clip(-1, 1).tolist()
     bones = {name: {"node": joint} for name, joint in JOINT.items()}
     extension = {"VRMC_vrm_animation": {"specVersion": "1.0", "humanoid": {"humanBones": bones}}}

@@ -13,7 +13,6 @@ from cospeech.formats.npz import write_npz
 from cospeech.formats.video import write_video
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion
-from cospeech.pose.rig import Rig
 
 Writer = Callable[[Path, Motion, Path], None]  # takes the output, the motion and its audio file
 
@@ -38,7 +37,7 @@ def motion_writer(suffix: str, rig: Path | None = None, native: bool = False) ->
             template = bvh_skeleton(read_avatar(rig).rig if rig else None)
         case ".bvh", ".bvh" if rig:
             template = read_bvh(rig)
-            Rig(template.skeleton)
+            _ = template.rig
         case _, None:
             raise UserError(
                 f"cannot write {suffix!r} files; end the output in .npz, .bvh, .vrma, .glb or .mp4"

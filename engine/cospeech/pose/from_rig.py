@@ -6,7 +6,6 @@ from cospeech.errors import UserError
 from cospeech.formats.bvh_reader import Bvh
 from cospeech.pose import rotations as quat
 from cospeech.pose.motion import Motion
-from cospeech.pose.rig import Rig
 from cospeech_client.wire import FPS
 
 
@@ -14,7 +13,7 @@ def bvh_to_humanoid(bvh: Bvh) -> Motion:
     """Any axes, units, frame rate and rest pose. Bones that the humanoid lacks are folded in."""
     if not len(bvh.values):
         raise UserError("the BVH file has no frames; export it with its animation")
-    rig = Rig(bvh.skeleton, end_sites=bvh.end_sites)
+    rig = bvh.rig
     return resampled(rig.to_humanoid(*bvh.local_transforms()), 1 / bvh.frame_time)
 
 

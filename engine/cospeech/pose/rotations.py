@@ -7,8 +7,8 @@ IDENTITY = np.array([0, 0, 0, 1], np.float32)
 
 def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The rotation `b`, then `a`."""
-    ax, ay, az, aw = np.moveaxis(a, -1, 0)
-    bx, by, bz, bw = np.moveaxis(b, -1, 0)
+    ax, ay, az, aw = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
+    bx, by, bz, bw = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
     return np.stack(
         [
             aw * bx + ax * bw + ay * bz - az * by,
