@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 from cospeech.errors import UserError
 from cospeech.speech.words import Word
@@ -91,7 +92,7 @@ def _makes_sense(cells: list[str]) -> bool:
 def _rows(text: str, mark: str) -> dict[int, list[str]]:
     """Those that are not empty, by line number."""
     # Transcripts hold lone quotation marks, which only CSV gives a meaning.
-    quoting = csv.QUOTE_MINIMAL if mark in ";," else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if mark in ";," else csv.QUOTE_NONE
     lines = text.splitlines(keepends=True)
     reader = csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=True)
     rows = ((reader.line_num, [cell.strip().strip('"') for cell in row]) for row in reader)
