@@ -42,3 +42,11 @@ def link_tree(source: Path, target: Path) -> None:
 def check_new_folder(path: Path) -> None:
     if path.exists() and (path.is_file() or any(path.iterdir())):
         raise UserError(f"{path} is not empty; choose a new folder")
+
+
+def check_format(path: Path, kind: str, stated: object, readable: int) -> None:
+    if stated != readable:
+        raise UserError(
+            f"{path} has {kind} format {stated}, and this release reads {readable}; "
+            "upgrade cospeech"
+        )

@@ -3,7 +3,6 @@
 import logging
 from pickle import UnpicklingError
 
-import numpy as np
 import torch
 from safetensors import SafetensorError
 from torch import nn
@@ -11,6 +10,7 @@ from torch import nn
 from cospeech.audio.files import read_audio
 from cospeech.commands.demo import SAMPLE
 from cospeech.errors import UserError, needs_extra
+from cospeech.model.backends.base import relative_error
 from cospeech.speech.paper.encoder import STRIDE, WINDOW_SAMPLES, SpeechEncoder
 from cospeech_exporter.int8 import quantised
 from cospeech_exporter.tracing import traced, without_notes
@@ -56,8 +56,7 @@ def encoder_graph(model: nn.Module, int8: bool = True) -> tuple[bytes, dict]:
 
     for precision in ["int8", "float32"] if int8 else ["float32"]:
         graph = quantised(exact) if precision == "int8" else exact
-        difference = SpeechEncoder(graph).states(speech) - expected
-        error = float(np.linalg.norm(difference) / np.linalg.norm(expected))
+        error = relative_error(SpeechEncoder(graph).states(speech), expected)
         if error < TOLERANCES[precision]:
             log.info("the encoder is in %s, %.2g%% from PyTorch", precision, 100 * error)
             return graph, {"width": expected.shape[1], "precision": precision, "error": error}

@@ -9,9 +9,6 @@ def add_stream_options(parser: argparse.ArgumentParser) -> None:
         "--address", metavar="ADDR", help="of the pose stream (default: the engine's default)"
     )
     parser.add_argument("--agent", help="whose poses to follow (default: the default agent)")
-
-
-def add_keys_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--keys", type=Path, metavar="DIR", help="for an encrypted pose stream")
 
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cospeech.commands._stream_options import add_keys_option, add_stream_options, chosen_stream
+from cospeech.commands._stream_options import add_stream_options, chosen_stream
 from cospeech.errors import UserError, needs_extra
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--mapping", type=Path, metavar="FILE", help="links and limits (default: the Unitree G1's)")
     add("--rate", type=float, default=100, help="steps a second (default: %(default)s)")
     add_stream_options(parser)
-    add_keys_option(parser)
     start = parser.add_mutually_exclusive_group()
     start.add_argument(
         "--start", type=Path, metavar="FILE", help="present angles as JSON (default: at rest)"

@@ -3,12 +3,11 @@
 import argparse
 import time
 
-from cospeech.commands._stream_options import add_keys_option, add_stream_options, chosen_stream
+from cospeech.commands._stream_options import add_stream_options, chosen_stream
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_stream_options(parser)
-    add_keys_option(parser)
     parser.add_argument("--port", type=int, default=8080, help="of the page (default: %(default)s)")
 
 

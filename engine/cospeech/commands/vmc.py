@@ -5,13 +5,12 @@ import socket
 import time
 from pathlib import Path
 
-from cospeech.commands._stream_options import add_keys_option, add_stream_options, chosen_stream
+from cospeech.commands._stream_options import add_stream_options, chosen_stream
 from cospeech.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_stream_options(parser)
-    add_keys_option(parser)
     parser.add_argument("--host", default="127.0.0.1", help="of the app (default: %(default)s)")
     parser.add_argument("--port", type=int, default=39539, help="of the app (default: %(default)s)")
     parser.add_argument(

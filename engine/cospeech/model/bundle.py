@@ -3,11 +3,12 @@
 import json
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import safetensors.numpy
 
 from cospeech.errors import UserError
-from cospeech.files import file_checksum
+from cospeech.files import check_format, file_checksum
 from cospeech.pose.encoding import Codec
 from cospeech.pose.joint_matrices import JointCodec
 from cospeech.pose.spline import SplineCodec
@@ -22,7 +23,7 @@ POSES = "poses.safetensors"
 TEACHER_GRAPH = "teacher.onnx"  # one step; it reads its weights from the file below
 TEACHER_WEIGHTS = "teacher.safetensors"
 STUDENT_GRAPH = "student.onnx"  # every step; absent until the model is distilled
-STUDENT_INT8 = "student.int8.onnx"  # present where it is faster and leaves the motion unharmed
+STUDENT_INT8 = "student.int8.onnx"  # present where it is smaller and passes export's check
 STUDENT_FP16 = "student.fp16.onnx"  # for TensorRT
 WORDS = "words.json"  # either this, or
 HEARING = "hearing"  # a folder with a speech encoder and word vectors
@@ -46,7 +47,8 @@ class Bundle:
     def __init__(self, folder: Path | str | None = None, threads: int = 1) -> None:
         """By default, the starter that ships with the package."""
         self.folder = folder = Path(folder or STARTER)
-        self.manifest = _read_manifest(folder)
+        # `stated` is the whole manifest, with the fields that only training reads.
+        self.manifest, self.stated = _read_manifest(folder)
         self.speakers = tuple(self.manifest.speakers)
         self.codec = parse_codec(self.checked(POSES).read_bytes())
         if not (folder / HEARING).is_dir():
@@ -78,16 +80,12 @@ def open_hearing(folder: Path, threads: int = 1) -> Hearing:
     return CausalHearing(WordTable(**json.loads((folder / WORDS).read_bytes())))
 
 
-def _read_manifest(folder: Path) -> Manifest:
+def _read_manifest(folder: Path) -> tuple[Manifest, dict[str, Any]]:
     if not (folder / MANIFEST).is_file():
         raise UserError(f"{folder} has no {MANIFEST}; give a folder that `cospeech export` wrote")
     try:
         stated = json.loads((folder / MANIFEST).read_bytes())
-        if stated["format"] != FORMAT_VERSION:
-            raise UserError(
-                f"{folder} has bundle format {stated['format']}, and this release reads "
-                f"{FORMAT_VERSION}; upgrade cospeech"
-            )
-        return Manifest(**{field.name: stated[field.name] for field in fields(Manifest)})
+        check_format(folder, "bundle", stated["format"], FORMAT_VERSION)
+        return Manifest(**{field.name: stated[field.name] for field in fields(Manifest)}), stated
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder / MANIFEST} is damaged ({error!r}); {_CURE}") from error

@@ -30,7 +30,7 @@ from cospeech_client.wire import FPS, Skeleton
 from cospeech_training.data import genea
 from cospeech_training.data.motion_files import HUMANOID_CM, Captured, read_motion
 from cospeech_training.data.normalisation import fit_joint_codec, fit_spline_codec
-from cospeech_training.data.prepared import Description, pack, read_description, save_take
+from cospeech_training.data.prepared import Description, description_of, pack, save_take
 from cospeech_training.data.recordings import DataSet, Recording, find_recordings
 from cospeech_training.data.takes import Take, paired, spline_rows
 
@@ -67,9 +67,10 @@ def prepare(
     data = find_recordings(source)
     if not data.recordings:
         raise UserError(f"{source} holds no audio or motion; docs/training.md gives the layouts")
-    given = read_description(model) if model else None
+    opened = bundle.Bundle(model) if model else None
+    given = description_of(opened) if opened else None
     recipe = recipe or (given.recipe if given else "starter")
-    codec = bundle.Bundle(model).codec if given and given.recipe == recipe else None
+    codec = opened.codec if opened and given and given.recipe == recipe else None
     _provide_hearing(out, recipe, model if codec else None)
     speakers = _speakers(data, given, fixed=codec is not None)
     skeleton = None
@@ -106,7 +107,9 @@ def prepare(
 
 
 def _provide_hearing(out: Path, recipe: str, model: Path | None) -> None:
-    name, other = (bundle.HEARING, bundle.WORDS)[:: 1 if recipe == "paper" else -1]
+    name, other = (
+        (bundle.HEARING, bundle.WORDS) if recipe == "paper" else (bundle.WORDS, bundle.HEARING)
+    )
     if (out / other).exists():
         raise UserError(f"{out} was prepared for the other recipe; choose a new folder")
     if recipe == "starter":

@@ -10,8 +10,8 @@ import safetensors.numpy
 from numpy.lib.format import open_memmap
 
 from cospeech.errors import UserError
-from cospeech.files import written_whole
-from cospeech.model.bundle import MANIFEST, POSES, Bundle, parse_codec
+from cospeech.files import check_format, written_whole
+from cospeech.model.bundle import POSES, Bundle, parse_codec
 from cospeech.pose.encoding import Codec
 from cospeech_training.data.takes import Take
 
@@ -30,9 +30,8 @@ class Description:
     credits: str
 
 
-def read_description(bundle: Path) -> Description:
-    manifest = json.loads((Bundle(bundle).folder / MANIFEST).read_bytes())
-    return Description(**{field.name: manifest[field.name] for field in fields(Description)})
+def description_of(bundle: Bundle) -> Description:
+    return Description(**{field.name: bundle.stated[field.name] for field in fields(Description)})
 
 
 class Prepared:
@@ -40,8 +39,7 @@ class Prepared:
         if not (folder / INDEX).is_file():
             raise UserError(f"{folder} has no {INDEX}; give a folder that `cospeech prepare` wrote")
         index = json.loads((folder / INDEX).read_bytes())
-        if index["format"] != FORMAT_VERSION:
-            raise UserError(f"{folder} has data format {index['format']}; upgrade cospeech")
+        check_format(folder, "data", index["format"], FORMAT_VERSION)
         self.folder = folder
         self.description = Description(**index["description"])
         self.poses = (folder / POSES).read_bytes()

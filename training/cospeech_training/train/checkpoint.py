@@ -10,9 +10,9 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from cospeech.errors import UserError
-from cospeech.files import written_whole
+from cospeech.files import check_format, written_whole
 from cospeech.model import bundle
-from cospeech_training.data.prepared import Description, read_description
+from cospeech_training.data.prepared import Description, description_of
 from cospeech_training.model.clip_model import ClipModel
 from cospeech_training.model.denoiser import Sizes
 from cospeech_training.model.layouts import build_model
@@ -73,11 +73,11 @@ def inherited_files(folder: Path) -> tuple[dict[str, bytes], str | None]:
 
 
 def teacher_of_bundle(folder: Path) -> Checkpoint:
-    weights = safetensors.torch.load_file(bundle.Bundle(folder).checked(bundle.TEACHER_WEIGHTS))
-    manifest = json.loads((folder / bundle.MANIFEST).read_bytes())
-    shape = Sizes(**manifest["sizes"]), manifest["widths"]
+    opened = bundle.Bundle(folder)
+    weights = safetensors.torch.load_file(opened.checked(bundle.TEACHER_WEIGHTS))
+    shape = Sizes(**opened.stated["sizes"]), opened.manifest.widths
     return Checkpoint(
-        read_description(folder), *shape, *inherited_files(folder), {"teacher": weights}
+        description_of(opened), *shape, *inherited_files(folder), {"teacher": weights}
     )
 
 
@@ -97,8 +97,7 @@ def load_checkpoint(run: Path) -> Checkpoint:
         raise UserError(
             f"{path} is not a checkpoint ({error}); give a folder that `cospeech train` wrote"
         ) from error
-    if (version := header.pop("format")) != FORMAT_VERSION:
-        raise UserError(f"{path} has checkpoint format {version}; upgrade cospeech")
+    check_format(path, "checkpoint", header.pop("format"), FORMAT_VERSION)
     return Checkpoint(
         Description(**header.pop("description")),
         Sizes(**header.pop("sizes")),

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cospeech.errors import UserError
-from cospeech.files import file_checksum
+from cospeech.files import check_format, file_checksum
 from cospeech.speech.paper import vectors
 from cospeech.speech.paper.encoder import SpeechEncoder
 from cospeech.speech.paper.extractor import PITCH_COLUMN, SIGNAL_VALUES, PaperExtractor
@@ -26,11 +26,7 @@ class PaperHearing:
         self._folder, self._threads = folder, threads
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
-            if manifest["format"] != FORMAT_VERSION:
-                raise UserError(
-                    f"{folder} has hearing format {manifest['format']}, and this release reads "
-                    f"{FORMAT_VERSION}; upgrade cospeech"
-                )
+            check_format(folder, "hearing", manifest["format"], FORMAT_VERSION)
             self.feature_count: int = SIGNAL_VALUES + manifest["encoder"]["width"]
             self.word_count: int = manifest["word_width"] + len(FLAGS)
             self._checksum = manifest["encoder"]["checksum"]
