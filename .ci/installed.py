@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cospeech.commands.demo import SAMPLE
+from cospeech.assets import SAMPLE
 from cospeech_client import Subscriber
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background job's child ignores it

@@ -7,11 +7,11 @@ if TYPE_CHECKING:
     from cospeech.audio.files import read_audio as read_audio
     from cospeech.config import Config as Config
     from cospeech.config import load_config as load_config
-    from cospeech.core.schedule import LIVE as LIVE
-    from cospeech.core.schedule import WINDOW as WINDOW
-    from cospeech.core.stream import GestureStream as GestureStream
     from cospeech.errors import UserError as UserError
     from cospeech.model.runtime import Model as Model
+    from cospeech.perform.schedule import LIVE as LIVE
+    from cospeech.perform.schedule import WINDOW as WINDOW
+    from cospeech.perform.stream import GestureStream as GestureStream
     from cospeech.pose.motion import Motion as Motion
     from cospeech.service.engine import Engine as Engine
     from cospeech.speech.words import Word as Word
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 _HOMES = {
     "Config": "config",
     "Engine": "service.engine",
-    "GestureStream": "core.stream",
-    "LIVE": "core.schedule",
+    "GestureStream": "perform.stream",
+    "LIVE": "perform.schedule",
     "Model": "model.runtime",
     "Motion": "pose.motion",
     "UserError": "errors",
-    "WINDOW": "core.schedule",
+    "WINDOW": "perform.schedule",
     "Word": "speech.words",
     "load_config": "config",
     "read_audio": "audio.files",

@@ -9,8 +9,8 @@ import numpy as np
 from tqdm import tqdm
 
 from cospeech.audio.files import audio_blocks
-from cospeech.core.stream import GestureStream
 from cospeech.errors import UserError
+from cospeech.perform.stream import GestureStream
 from cospeech.pose.motion import Motion, concatenate
 from cospeech.speech.features import SAMPLE_RATE
 from cospeech.speech.recogniser import find_model, recognise

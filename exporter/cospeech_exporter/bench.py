@@ -12,13 +12,13 @@ import torch
 from cospeech.audio.files import write_wav
 from cospeech.bench.measure import Row, Rows, command, speech, timings
 from cospeech.bench.offline import hops, motion_for
-from cospeech.core.schedule import WINDOW
 from cospeech.errors import needs_extra
 from cospeech.formats.output import motion_writer
 from cospeech.model import bundle
 from cospeech.model.backends import open_backend
 from cospeech.model.backends.base import example_feed
 from cospeech.model.runtime import Model
+from cospeech.perform.schedule import WINDOW
 from cospeech.pose import rotations as quat
 from cospeech.pose.joint_matrices import JointCodec, joint_rows
 from cospeech_client.wire import FPS

@@ -10,12 +10,12 @@ import safetensors.torch
 import torch
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
-from cospeech.core.schedule import LIVE
 from cospeech.errors import UserError
 from cospeech.files import check_new_folder, file_checksum, link_tree, written_whole
 from cospeech.model import bundle
 from cospeech.model.backends.base import relative_error
 from cospeech.onnx_session import cpu_session
+from cospeech.perform.schedule import LIVE
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.speech.hearing import WINDOW_FRAMES
 from cospeech_exporter.graphs import StudentSampler, student_graph, teacher_graph

@@ -7,8 +7,8 @@ import torch
 from safetensors import SafetensorError
 from torch import nn
 
+from cospeech.assets import SAMPLE
 from cospeech.audio.files import read_audio
-from cospeech.commands.demo import SAMPLE
 from cospeech.errors import UserError, needs_extra
 from cospeech.model.backends.base import relative_error
 from cospeech.speech.paper.encoder import STRIDE, WINDOW_SAMPLES, SpeechEncoder

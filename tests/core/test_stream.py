@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cospeech.core.schedule import AHEAD, LIVE, WINDOW, Schedule
-from cospeech.core.stream import GestureStream, pull_together
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
+from cospeech.perform.schedule import AHEAD, LIVE, WINDOW, Schedule
+from cospeech.perform.stream import GestureStream, pull_together
 from cospeech.pose.motion import concatenate
 from cospeech.speech.features import whole_frames
 from cospeech.speech.words import Word

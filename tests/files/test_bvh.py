@@ -10,7 +10,7 @@ from cospeech.errors import UserError
 from cospeech.formats import bvh_reader
 from cospeech.formats.bvh_reader import read_bvh
 from cospeech.formats.bvh_writer import animated_bvh, bvh_skeleton, euler_degrees, write_bvh
-from cospeech.pose.from_rig import bvh_to_humanoid
+from cospeech.formats.from_rig import bvh_to_humanoid
 from cospeech.pose.humanoid import HUMANOID, JOINT
 from cospeech.pose.rig import at_rest
 from files import rigs

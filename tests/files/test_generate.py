@@ -7,12 +7,12 @@ import pytest
 
 from cospeech.audio.files import read_audio
 from cospeech.cli import main
-from cospeech.core.schedule import MODES
-from cospeech.core.stream import GestureStream
 from cospeech.formats import glb
 from cospeech.formats.bvh_reader import read_bvh
 from cospeech.formats.npz import read_npz
 from cospeech.model.bundle import STARTER
+from cospeech.perform.schedule import MODES
+from cospeech.perform.stream import GestureStream
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.speech.words import Word
 from files import rigs

@@ -8,9 +8,9 @@ from scipy.spatial.transform import Rotation
 from cospeech.errors import UserError
 from cospeech.formats.avatar import read_avatar
 from cospeech.formats.bvh_reader import read_bvh
+from cospeech.formats.from_rig import bvh_to_humanoid
 from cospeech.formats.output import motion_writer
 from cospeech.pose.bone_names import match_bones
-from cospeech.pose.from_rig import bvh_to_humanoid
 from cospeech.pose.humanoid import HUMANOID, JOINT
 from cospeech.pose.rig import at_rest
 from cospeech_client.wire import Skeleton

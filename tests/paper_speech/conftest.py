@@ -1,7 +1,7 @@
 import pytest
 
+from cospeech.assets import SAMPLE
 from cospeech.audio.files import read_audio
-from cospeech.commands.demo import SAMPLE
 from cospeech.speech.features import first_sample
 from paper_speech.stand_ins import tiny_encoder, tiny_vectors
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cospeech import Engine, read_audio
-from cospeech.commands.demo import SAMPLE
+from cospeech.assets import SAMPLE
 from cospeech_client.wire import to_int16
 from service.harness import Command, Witness, config, until
 

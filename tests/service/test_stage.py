@@ -9,8 +9,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from cospeech import LIVE, WINDOW, GestureStream, UserError, Word, read_audio
+from cospeech.assets import SAMPLE
 from cospeech.bench.service import largest_arm_step
-from cospeech.commands.demo import SAMPLE
 from cospeech_client.wire import to_int16
 from service.harness import RATE, Simulation, arm_speed, assert_unbroken, rotations
 

@@ -8,13 +8,13 @@ import torch
 
 from cospeech.audio.files import write_wav
 from cospeech.cli import main
-from cospeech.core.schedule import LIVE
-from cospeech.core.stream import GestureStream
 from cospeech.errors import UserError
 from cospeech.formats.bvh_reader import read_bvh
 from cospeech.formats.npz import read_npz
 from cospeech.model.backends import error_of, open_backend
 from cospeech.model.runtime import Model
+from cospeech.perform.schedule import LIVE
+from cospeech.perform.stream import GestureStream
 from cospeech_exporter.export import export_bundle
 from cospeech_training.data import genea
 from cospeech_training.data.prepared import Prepared

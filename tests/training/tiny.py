@@ -4,9 +4,9 @@ import numpy as np
 
 from cospeech.audio.files import write_wav
 from cospeech.cli import main
-from cospeech.core.stream import GestureStream
 from cospeech.formats.bvh_native import native_bvh
 from cospeech.formats.bvh_writer import animated_bvh, write_bvh
+from cospeech.perform.stream import GestureStream
 from cospeech.pose.bone_names import match_bones
 from cospeech.pose.humanoid import HUMANOID, JOINT
 from cospeech.pose.rig import at_rest

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import psutil
 
+from cospeech.assets import SAMPLE
 from cospeech.audio.files import read_audio
-from cospeech.commands.demo import SAMPLE
 from cospeech.errors import UserError
 from cospeech.speech.features import SAMPLE_RATE
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from cospeech.audio.files import write_wav
 from cospeech.bench.measure import Row, Rows, command, speech, timings
-from cospeech.core.schedule import LIVE, WINDOW, Schedule
-from cospeech.core.stream import GestureStream
 from cospeech.formats.output import motion_writer
 from cospeech.formats.vmc import VmcEncoder
 from cospeech.model.runtime import Model
 from cospeech.offline import Speech, gesture
+from cospeech.perform.schedule import LIVE, WINDOW, Schedule
+from cospeech.perform.stream import GestureStream
 from cospeech.pose.motion import Motion
 from cospeech.speech.features import first_sample, whole_frames
 from cospeech_client import wire

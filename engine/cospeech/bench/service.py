@@ -23,8 +23,8 @@ import numpy as np
 import psutil
 import zmq
 
+from cospeech.assets import SAMPLE
 from cospeech.audio.files import read_audio
-from cospeech.commands.demo import SAMPLE
 from cospeech.errors import UserError
 from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import ARMS

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from cospeech.config import BACKENDS
 
 if TYPE_CHECKING:
-    from cospeech.core.stream import GestureStream
     from cospeech.model.runtime import Model
+    from cospeech.perform.stream import GestureStream
 
 SAMPLERS = ("distilled", "ddim", "ddpm")
 
@@ -40,8 +40,8 @@ def open_model(
 def new_stream(
     model: "Model", arguments: argparse.Namespace, native: bool = False
 ) -> "GestureStream":
-    from cospeech.core.schedule import MODES
-    from cospeech.core.stream import GestureStream
+    from cospeech.perform.schedule import MODES
+    from cospeech.perform.stream import GestureStream
 
     stream = GestureStream(model, MODES[arguments.mode], arguments.seed, native)
     stream.set_style(arguments.speaker, arguments.intensity)

@@ -65,7 +65,7 @@ def _recorded_take(path: Path) -> "Motion":
     import numpy as np
 
     from cospeech.formats.bvh_reader import read_bvh
-    from cospeech.pose.from_rig import bvh_to_humanoid
+    from cospeech.formats.from_rig import bvh_to_humanoid
 
     motion = bvh_to_humanoid(read_bvh(path))
     motion.root[:, 1] -= np.median(motion.positions()[..., 1].min(1))

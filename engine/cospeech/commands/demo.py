@@ -4,12 +4,11 @@ import argparse
 import logging
 import time
 from contextlib import suppress
-from pathlib import Path
 
+from cospeech.assets import SAMPLE
 from cospeech.config import Config
 from cospeech.errors import UserError
 
-SAMPLE = Path(__file__).parent.parent / "assets" / "demo.ogg"
 _RATE = 48000  # the one that every output device takes
 _LEAD_SECONDS = 0.5  # of silence, while the output device opens
 _PAUSE_SECONDS = 3.0

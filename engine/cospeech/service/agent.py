@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from cospeech.core.schedule import AHEAD, LIVE, WINDOW, Schedule
-from cospeech.core.stream import GestureStream
 from cospeech.errors import UserError
+from cospeech.perform.schedule import AHEAD, LIVE, WINDOW, Schedule
+from cospeech.perform.stream import GestureStream
 from cospeech.pose.motion import Motion
 from cospeech.service.clock import FrameClock
 from cospeech.service.live import LiveInput

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from cospeech.config import SOURCES, Config
-from cospeech.core.schedule import LIVE, MODES, WINDOW
-from cospeech.core.stream import GestureStream
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
+from cospeech.perform.schedule import LIVE, MODES, WINDOW
+from cospeech.perform.stream import GestureStream
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.service import messages
 from cospeech.service.agent import Agent

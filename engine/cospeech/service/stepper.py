@@ -7,10 +7,10 @@ from time import perf_counter
 
 import numpy as np
 
-from cospeech.core.schedule import AHEAD, LIVE, WINDOW
-from cospeech.core.stream import GestureStream, step_together
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
+from cospeech.perform.schedule import AHEAD, LIVE, WINDOW
+from cospeech.perform.stream import GestureStream, step_together
 from cospeech.pose.motion import Motion
 from cospeech.speech.features import first_sample
 from cospeech_client.wire import FPS

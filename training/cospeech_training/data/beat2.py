@@ -6,8 +6,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from cospeech.errors import UserError
+from cospeech.formats.from_rig import resampled
 from cospeech.pose import rotations as quat
-from cospeech.pose.from_rig import resampled
 from cospeech.pose.humanoid import HUMANOID, JOINT, SIDES
 from cospeech.pose.motion import Motion
 

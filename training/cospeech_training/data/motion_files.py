@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from cospeech.formats.bvh_reader import Bvh, read_bvh
+from cospeech.formats.from_rig import bvh_to_humanoid
 from cospeech.pose import rotations as quat
-from cospeech.pose.from_rig import bvh_to_humanoid
 from cospeech.pose.humanoid import FINGERS, HUMANOID
 from cospeech.pose.joint_matrices import joint_rows
 from cospeech.pose.motion import Motion

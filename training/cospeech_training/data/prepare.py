@@ -13,12 +13,12 @@ import numpy as np
 from tqdm import tqdm
 
 from cospeech.audio.files import read_audio
-from cospeech.core.stream import GestureStream
 from cospeech.errors import UserError
 from cospeech.files import link_tree, written_whole
 from cospeech.model import bundle
 from cospeech.model.inputs import speaker_vector
 from cospeech.model.runtime import Model
+from cospeech.perform.stream import GestureStream
 from cospeech.pose.encoding import SEED_FRAMES, Codec
 from cospeech.pose.joint_matrices import JointCodec, joint_rows
 from cospeech.pose.spline import TOKEN_FRAMES

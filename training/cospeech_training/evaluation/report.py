@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from cospeech.audio.files import read_audio
-from cospeech.core.schedule import AHEAD, LIVE, MODES, Schedule
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
+from cospeech.perform.schedule import AHEAD, LIVE, MODES, Schedule
 from cospeech.pose.motion import Motion
 from cospeech.speech.features import first_sample
 from cospeech_client.wire import FPS

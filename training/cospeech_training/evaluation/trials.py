@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from cospeech.audio.files import AUDIO_SUFFIXES, read_audio
-from cospeech.core.schedule import Schedule
-from cospeech.core.stream import GestureStream, pull_together
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
+from cospeech.perform.schedule import Schedule
+from cospeech.perform.stream import GestureStream, pull_together
 from cospeech.pose.motion import Motion
 from cospeech.speech.features import SAMPLE_RATE
 from cospeech.speech.transcripts import read_words

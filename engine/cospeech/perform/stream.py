@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from cospeech.core.schedule import WINDOW, Schedule
 from cospeech.errors import UserError
 from cospeech.model.bundle import Bundle
 from cospeech.model.inputs import Style, speaker_vector, speech_tokens
 from cospeech.model.runtime import Model
+from cospeech.perform.schedule import WINDOW, Schedule
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.pose.motion import Motion, concatenate
 from cospeech.pose.rotations import IDENTITY, without_sign_flips

@@ -1,0 +1,5 @@
+"""Files that ship with the package."""
+
+from pathlib import Path
+
+SAMPLE = Path(__file__).parent / "demo.ogg"  # its words are beside it, in demo.tsv

@@ -1,1 +1,0 @@
-"""The scheduler: push audio and words in, take poses out."""

@@ -1,0 +1,1 @@
+"""The library of meaningful gestures, and the choice of one from the words."""

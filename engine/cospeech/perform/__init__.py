@@ -1,0 +1,1 @@
+"""The performer: audio, words and directions go in, and frames come out."""

@@ -1,0 +1,1 @@
+"""The layers that change the model's motion, one module each."""
