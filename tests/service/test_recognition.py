@@ -1,8 +1,11 @@
 import io
 import logging
+import subprocess
 import threading
 import zipfile
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -71,11 +74,29 @@ def website(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def archive(name):
+def archive(name, compression=zipfile.ZIP_STORED):
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as files:
+    with zipfile.ZipFile(content, "w", compression) as files:
         files.writestr(name, "weights")
     return content.getvalue()
+
+
+def corrupt_archive(compression):
+    """Its index is whole, and its compressed bytes are not."""
+    name = "small-0.1/am/final.mdl"
+    content, start = archive(name, compression), 30 + len(name)  # after the file's header
+    return content[:start] + b"\x07\x00\x05\x00\xff\xff" + content[start + 6 :]
+
+
+BAD_DOWNLOADS = {
+    "missing": None,
+    "a web page": b"<html>sign in</html>",
+    "another folder": archive("other/file"),
+    "no model": archive("small-0.1/README"),
+    "cut short": archive("small-0.1/am/final.mdl")[:-30],
+    "corrupt deflate": corrupt_archive(zipfile.ZIP_DEFLATED),
+    "corrupt lzma": corrupt_archive(zipfile.ZIP_LZMA),
+}
 
 
 def test_the_model_is_downloaded_once_with_a_progress_bar(website, capsys):
@@ -86,7 +107,7 @@ def test_the_model_is_downloaded_once_with_a_progress_bar(website, capsys):
     assert find_model(url=website.url) == folder, "the page is gone, so this is the cache"
 
 
-@pytest.mark.parametrize("page", [None, b"<html>sign in</html>", archive("other/file")])
+@pytest.mark.parametrize("page", BAD_DOWNLOADS.values(), ids=BAD_DOWNLOADS)
 def test_a_failed_download_is_one_line_and_leaves_nothing(website, page, tmp_path, caplog):
     website.pages["/small-0.1.zip"] = page
     assert find_model(url=website.url) is None
@@ -95,7 +116,44 @@ def test_a_failed_download_is_one_line_and_leaves_nothing(website, page, tmp_pat
     assert not list(tmp_path.glob("cospeech/*"))
 
 
-def test_without_a_model_the_engine_runs_on_the_audio_alone(website, speech):
+def test_a_cached_folder_with_no_model_is_downloaded_again(website, tmp_path):
+    cached = tmp_path / "cospeech" / "small-0.1"
+    cached.mkdir(parents=True)
+    (cached / "README").write_text("what an earlier download left")
+    assert find_model(url=website.url) is None
+    website.pages["/small-0.1.zip"] = archive("small-0.1/am/final.mdl")
+    assert find_model(url=website.url) == cached
+    assert [path.name for path in cached.rglob("*")] == ["am", "final.mdl"]
+
+
+def test_two_engines_may_download_at_once(website, tmp_path, monkeypatch):
+    website.pages["/small-0.1.zip"] = archive("small-0.1/am/final.mdl")
+    extract = zipfile.ZipFile.extractall
+
+    def extract_second(files, folder):
+        extract(files, tmp_path / "cospeech")  # The other engine finishes first.
+        extract(files, folder)
+
+    monkeypatch.setattr(zipfile.ZipFile, "extractall", extract_second)
+    assert find_model(url=website.url) == tmp_path / "cospeech" / "small-0.1"
+
+
+def test_a_model_loads_from_a_path_that_is_not_ascii(vosk_model, korean, tmp_path, monkeypatch):
+    import vosk
+
+    folder, load, before = tmp_path / "José" / "모델", vosk.Model, Path.cwd()
+    folder.parent.mkdir()
+    folder.symlink_to(vosk_model)
+    expected = recognise([korean], vosk_model)
+    # On Windows, Vosk's UTF-8 bytes are read in the system's code page.
+    monkeypatch.setattr(vosk, "Model", lambda path: load(path.encode().decode("latin-1")))
+    assert recognise([korean], folder) == expected != []
+    assert Path.cwd() == before
+
+
+@pytest.mark.parametrize("page", ["missing", "corrupt deflate"])
+def test_without_a_model_the_engine_runs_on_the_audio_alone(website, speech, page):
+    website.pages["/small-0.1.zip"] = BAD_DOWNLOADS[page]
     settings = config(recognition=True, vosk_url=website.url)
     with Engine(settings) as engine, engine.client() as client, Witness(engine, speech):
         client.say(speech, RATE)
@@ -142,3 +200,32 @@ def test_a_recogniser_that_crashes_or_hangs_is_replaced(
         until(lambda: take(poses, 3) and any(event.type == "word" for event in events))
         assert client.status()["agents"]["default"]["words"]
     until(lambda: not recognisers())
+
+
+@pytest.fixture
+def kill_while_loading(monkeypatch):
+    """Kills the first `count` recognisers as they start, and gives a list of all that started."""
+    monkeypatch.setattr(recognition, "_RESTART_SECONDS", 0.001)
+    started, start = [], subprocess.Popen
+
+    def arrange(count):
+        def start_and_kill(*arguments, **options):
+            started.append(start(*arguments, **options))
+            if len(started) <= count:
+                started[-1].kill()
+            return started[-1]
+
+        monkeypatch.setattr(subprocess, "Popen", start_and_kill)
+        return started
+
+    return arrange
+
+
+@pytest.mark.parametrize(("kills", "state", "starts"), [(2, "running", 3), (99, "off", 5)])
+def test_a_recogniser_killed_while_it_loads_is_started_again_but_not_for_ever(
+    vosk_model, kill_while_loading, kills, state, starts
+):
+    started = kill_while_loading(kills)
+    with closing(recognition.Recognition(config(vosk_model=vosk_model))) as recogniser:
+        until(lambda: recogniser.state != "starting")
+        assert (recogniser.state, len(started)) == (state, starts)

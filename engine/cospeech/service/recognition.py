@@ -28,6 +28,7 @@ _HUNG_SECONDS = 20.0  # on one block; a speaker's first takes seconds on a busy 
 _LOADING_SECONDS = 300.0  # Vosk's large models take minutes
 _SEAT_SECONDS = 3.0  # a speaker who is quiet for this long makes room for another
 _RESTART_SECONDS = 1.0
+_MOST_FAILED_STARTS = 5  # in a row; a model too large for the memory would be killed every time
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +77,7 @@ class Recognition:
 
     def _supervise(self) -> None:
         folder = find_model(self._config.vosk_model, self._config.vosk_url)
+        failed_starts = 0
         while folder and not self._closed.is_set():
             # -P keeps a file in the working folder from standing in for a package.
             command = [sys.executable, "-P", "-m", __name__, str(folder)]
@@ -91,13 +93,14 @@ class Recognition:
                 log.warning("No words, only audio: %s", error)
                 break
             except (OSError, StopIteration):
+                failed_starts = 0 if self.state == "running" else failed_starts + 1
+                self.state, self._hung_at = "starting", math.inf
                 if self._closed.wait(_RESTART_SECONDS):
                     break
-                if self.state != "running":
+                if failed_starts == _MOST_FAILED_STARTS:
                     log.warning("No words, only audio: the recogniser does not start")
                     break
                 log.warning("The recogniser hung or crashed; starting it again")
-                self.state = "starting"
         self.state = "off"
 
     def _converse(self, process: Any) -> None:

@@ -1,6 +1,5 @@
 """Words from speech, with Vosk, as early as they can be trusted."""
 
-import http.client
 import json
 import logging
 import shutil
@@ -9,6 +8,7 @@ import urllib.request
 import zipfile
 from collections import deque
 from collections.abc import Iterable
+from contextlib import chdir
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -18,7 +18,6 @@ import platformdirs
 
 from cospeech.config import Config
 from cospeech.errors import UserError
-from cospeech.files import written_whole
 from cospeech.speech.features import SAMPLE_RATE
 from cospeech.speech.words import Word
 from cospeech_client.wire import to_int16
@@ -31,8 +30,12 @@ _CURE = "unpack one from https://alphacephei.com/vosk/models and give its folder
 log = logging.getLogger(__name__)
 
 
+def _holds_model(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("am/final.mdl", "final.mdl"))
+
+
 def check_model(folder: Path) -> Path:
-    if not any((folder / name).is_file() for name in ("am/final.mdl", "final.mdl")):
+    if not _holds_model(folder):
         raise UserError(f"{folder} holds no Vosk model; {_CURE}")
     return folder
 
@@ -43,26 +46,34 @@ def find_model(folder: Path | None = None, url: str = Config.vosk_url) -> Path |
         return check_model(folder)
     cached = platformdirs.user_cache_path("cospeech") / PurePosixPath(url).stem
     try:
-        if not cached.is_dir():
+        if not _holds_model(cached):
             _download(url, cached)
-    except (OSError, ValueError, http.client.HTTPException, zipfile.BadZipFile) as error:
+    except Exception as error:  # The errors of HTTP and of each decompressor share no other base.
         log.warning("No words, only audio: cannot download %s (%s)", url, error)
         return None
     return cached
 
 
 def _download(url: str, folder: Path) -> None:
-    """The archive holds one folder of its own name."""
+    """Unpack the archive at `url`, which holds the model in a folder named like `folder`."""
     from tqdm import tqdm
 
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with (
         urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response,
         tempfile.TemporaryFile() as archive,
+        tempfile.TemporaryDirectory(prefix=".writing-", dir=folder.parent) as scratch,
     ):
         with tqdm.wrapattr(response, "read", response.length, desc=folder.name) as counted:
             shutil.copyfileobj(counted, archive)
-        with written_whole(folder) as scratch, zipfile.ZipFile(archive) as files:
-            files.extractall(scratch.parent)
+        with zipfile.ZipFile(archive) as files:
+            files.extractall(scratch)
+        unpacked = Path(scratch, folder.name)
+        if not _holds_model(unpacked):
+            raise ValueError(f"it has no Vosk model in a folder named {folder.name}")
+        if not _holds_model(folder):  # Another engine may have downloaded it meanwhile.
+            shutil.rmtree(folder, ignore_errors=True)
+            unpacked.rename(folder)
 
 
 def load_model(folder: Path) -> Any:
@@ -70,13 +81,21 @@ def load_model(folder: Path) -> Any:
 
     vosk.SetLogLevel(-2)
     try:
-        return vosk.Model(str(folder))
-    except Exception as error:  # Vosk raises nothing narrower
-        raise UserError(f"the Vosk model in {folder} is damaged; {_CURE}") from error
+        if str(folder).isascii():
+            return vosk.Model(str(folder))
+        # On Windows, Vosk opens only ASCII paths, and "." is one. The working folder belongs to
+        # the whole process, so it is changed only for the paths that need it.
+        with chdir(folder):
+            return vosk.Model(".")
+    except Exception as error:  # Vosk raises nothing narrower.
+        raise UserError(
+            f"the Vosk model in {folder} is damaged; "
+            f"if cospeech downloaded it, delete that folder, and otherwise {_CURE}"
+        ) from error
 
 
 class Listener:
-    """One speaker. A word is given out once, when two guesses in a row agree on it."""
+    """Recognises one audio stream. A word is given out once, when two guesses in a row agree."""
 
     def __init__(self, model: Any) -> None:
         import vosk
@@ -85,7 +104,7 @@ class Listener:
         self._vosk = vosk.KaldiRecognizer(model, SAMPLE_RATE)
         self._rest = np.zeros(0, np.float32)
         self._guesses: deque[list[str]] = deque([[]], maxlen=_LOOKS)
-        self._given = 0  # words of the present sentence
+        self._given = 0  # how many words of the current sentence have been given out
 
     def hear(self, samples: np.ndarray, end: int) -> list[Word]:
         """`samples` end at the stream's sample `end`. A word's time is when it became known."""
