@@ -1,7 +1,8 @@
 import tomllib
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import cospeech
@@ -54,6 +55,10 @@ def test_the_file_is_optional_unless_named(tmp_path, monkeypatch):
         ("view = 'yes'", "view cannot be 'yes'; give true or false"),
         ("[model]\nx = 1", "model cannot be"),
         ("encrypt_poses = true", "needs keys"),
+        ("threads = 1.5", "threads cannot be 1.5; give a whole number"),
+        ("threads = 0", "the nearest valid value is 1"),
+        ("source = 3", "source cannot be 3; give text in quotes"),
+        ("keys = 3", "keys cannot be 3; give a path"),
         ("seed = ", "not TOML"),
     ],
 )
@@ -61,6 +66,12 @@ def test_a_mistake_names_itself_and_its_file(tmp_path, text, message):
     (tmp_path / "my.toml").write_text(text)
     with pytest.raises(UserError, match=rf"my\.toml.*{message}"):
         load_config(tmp_path / "my.toml")
+
+
+def test_settings_made_in_python_are_checked_too():
+    assert replace(Config(seed=3), intensity=np.float64(0.5)) == Config(seed=3, intensity=0.5)
+    with pytest.raises(UserError, match="max_hop cannot be 0; the nearest valid value is 1"):
+        replace(Config(), max_hop=0)
 
 
 def test_every_public_name_resolves():

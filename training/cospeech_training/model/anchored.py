@@ -6,7 +6,8 @@ from torch import Tensor, nn
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.pose.spline import TOKEN_FRAMES
 from cospeech_training.model.clip_model import ClipModel
-from cospeech_training.model.denoiser import Denoiser, Sizes, Widths
+from cospeech_training.model.denoiser import Denoiser, Widths
+from cospeech_training.recipe import Sizes
 
 
 class AnchoredModel(ClipModel):

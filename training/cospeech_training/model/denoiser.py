@@ -7,20 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cospeech_training.recipe import Sizes
+
 _MOST_POSITIONS = 160
-
-
-@dataclass(frozen=True)
-class Sizes:
-    layout: str
-    width: int
-    layers: int
-    heads: int
-    feed_forward: int
-    condition_width: int
-    local_heads: int
-    local_block: int  # positions; each sees its own block so far, and the one before
-    dropout: float
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from cospeech.errors import UserError
 from cospeech_training.model.anchored import AnchoredModel
 from cospeech_training.model.clip_model import ClipModel
-from cospeech_training.model.denoiser import Sizes
 from cospeech_training.model.paper import BothThroughout, PaperModel, SeedThroughout
+from cospeech_training.recipe import Layout, Sizes
 
-_LAYOUTS: dict[str, Callable[..., ClipModel]] = {
+_LAYOUTS: dict[Layout, Callable[..., ClipModel]] = {
     "anchored": AnchoredModel,
     "paper": PaperModel,
     "seed-throughout": SeedThroughout,
@@ -17,8 +17,6 @@ _LAYOUTS: dict[str, Callable[..., ClipModel]] = {
 
 
 def build_model(sizes: Sizes, widths: dict[str, int]) -> ClipModel:
-    if sizes.layout not in _LAYOUTS:
-        raise UserError(f"there is no layout {sizes.layout!r}; choose from {', '.join(_LAYOUTS)}")
     if sizes.width % sizes.heads or sizes.width % (2 * sizes.local_heads):
         raise UserError(f"width {sizes.width} must be a multiple of heads and of 2 * local_heads")
     return _LAYOUTS[sizes.layout](sizes, **widths)

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech_training.model.clip_model import ClipModel
-from cospeech_training.model.denoiser import Denoiser, Sizes, Widths
+from cospeech_training.model.denoiser import Denoiser, Widths
+from cospeech_training.recipe import Sizes
 
 _SEAM_FRAMES = 15
 

@@ -14,8 +14,8 @@ from cospeech.files import check_format, written_whole
 from cospeech.model import bundle
 from cospeech_training.data.prepared import Description, description_of
 from cospeech_training.model.clip_model import ClipModel
-from cospeech_training.model.denoiser import Sizes
 from cospeech_training.model.layouts import build_model
+from cospeech_training.recipe import Sizes
 
 FORMAT_VERSION = 1
 CHECKPOINT = "checkpoint.safetensors"

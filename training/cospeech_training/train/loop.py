@@ -109,8 +109,6 @@ def _optimisers(model: ClipModel, settings: Settings) -> list[torch.optim.Optimi
     rate, decay = settings.learning_rate, settings.weight_decay
     if settings.optimiser == "adamw":
         return [torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)]
-    if settings.optimiser != "muon":
-        raise UserError(f"there is no optimiser {settings.optimiser!r}; choose adamw or muon")
     matrices = [p for p in model.parameters() if p.ndim == 2 and min(p.shape) >= 32]
     others = [p for p in model.parameters() if not any(p is matrix for matrix in matrices)]
     adam = torch.optim.AdamW(others, rate, (0.9, 0.98), weight_decay=0, fused=True)
