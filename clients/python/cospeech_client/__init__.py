@@ -2,6 +2,19 @@
 
 from cospeech_client.client import Client, Cue, Refused, Utterance
 from cospeech_client.subscriber import Subscriber
+from cospeech_client.tags import TAG, TagStripper, strip_tags
 from cospeech_client.wire import Event, Pose, Skeleton
 
-__all__ = ["Client", "Cue", "Event", "Pose", "Refused", "Skeleton", "Subscriber", "Utterance"]
+__all__ = [
+    "TAG",
+    "Client",
+    "Cue",
+    "Event",
+    "Pose",
+    "Refused",
+    "Skeleton",
+    "Subscriber",
+    "TagStripper",
+    "Utterance",
+    "strip_tags",
+]
