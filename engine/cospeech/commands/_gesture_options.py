@@ -30,8 +30,10 @@ def open_model(
     arguments: argparse.Namespace, folder: Path | None, sampler: str | None, steps: int | None
 ) -> "Model":
     from cospeech.model.runtime import Model
+    from cospeech.perform.schedule import MODES
 
-    model = Model(folder, sampler, steps, threads=0, backend=arguments.backend)
+    frames = MODES[arguments.mode].horizon
+    model = Model(folder, sampler, steps, threads=0, backend=arguments.backend, frames=frames)
     if arguments.backend == "auto" and model.backend != "cpu":
         logging.getLogger("cospeech").info("Backend: %s", model.backend)
     return model

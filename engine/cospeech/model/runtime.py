@@ -1,15 +1,18 @@
 """Sample motion from a bundle."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.model import diffusion
-from cospeech.model.backends import open_backend
+from cospeech.model.backends import GRAPH_CAPTURING, open_backend
+from cospeech.model.backends.base import example_feed, planned_frames
 from cospeech.model.bundle import Bundle
+from cospeech.speech.hearing import WINDOW_FRAMES
 
 DEFAULT_STEPS = {"ddim": 50, "ddpm": diffusion.STEPS}
 _UNDISTILLED_STEPS = 20  # few enough for a model of the paper's size to keep up on two cores
@@ -18,7 +21,11 @@ log = logging.getLogger(__name__)
 
 
 class Model:
-    """A loaded bundle with one of its samplers. Any number of streams can share it."""
+    """A loaded bundle with one of its samplers. Any number of streams can share it.
+
+    `frames` is how many frames most steps will plan: a schedule's horizon. The "auto" backend is
+    the one that is fastest at that length. Steps of other lengths work too.
+    """
 
     def __init__(
         self,
@@ -27,11 +34,27 @@ class Model:
         steps: int | None = None,
         threads: int = 1,
         backend: str = "auto",
+        frames: int = WINDOW_FRAMES,
     ) -> None:
         self.bundle = Bundle(folder, threads)
         self.sampler, self.steps = _choose_sampler(self.bundle, sampler, steps)
-        self._backend = open_backend(backend, self.bundle, self.sampler == "distilled", threads)
+        self._distilled = self.sampler == "distilled"
+        self._backend = open_backend(backend, self.bundle, self._distilled, threads, frames)
         self.backend = self._backend.name
+
+    def warm_up(self, frames: Iterable[int], batches: Iterable[int] = (1,)) -> None:
+        """Prepare for steps that plan any of these numbers of frames, in any of these batch sizes.
+
+        A GPU backend captures a CUDA graph the first time that it meets a shape, which would hold
+        up a real-time loop. On a CPU there is nothing to prepare.
+        """
+        if self.backend not in GRAPH_CAPTURING:
+            return
+        # A step that starts inside a token also plans that token's earlier frames.
+        offsets = range(self.bundle.codec.token_frames)
+        lengths = {planned_frames(self.bundle, sum(parts)) for parts in product(frames, offsets)}
+        for batch, length in product(batches, sorted(lengths)):
+            self._backend.run(example_feed(self.bundle, self._distilled, batch, length))
 
     def sample(
         self,
@@ -53,7 +76,7 @@ class Model:
             shape = (noised, seed.shape[2])
             return np.stack([rng.standard_normal(shape, np.float32) for rng in generators])
 
-        if self.sampler == "distilled":
+        if self._distilled:
             return run({"noise": draw(), "speaker": speaker, **conditions})
 
         tokens = np.empty(0)

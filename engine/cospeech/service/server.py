@@ -21,10 +21,11 @@ from cospeech.audio.files import audio_blocks
 from cospeech.config import SOURCES, Config
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
+from cospeech.perform.schedule import AHEAD, LIVE, MODES, WINDOW
 from cospeech.service import messages
 from cospeech.service.endpoints import Endpoints
 from cospeech.service.recognition import Recognition
-from cospeech.service.stage import Stage
+from cospeech.service.stage import _BATCH, Stage
 from cospeech_client.wire import DEFAULT_AGENT
 
 _REQUEST_SECONDS = 0.005  # a turn at the requests, so that a flood of them cannot stop the poses
@@ -44,7 +45,12 @@ class Server:
             self._bell, self._ringer = map(stack.enter_context, socket.socketpair())
             self._ringer.setblocking(False)
             self.endpoints.poller.register(self._bell.fileno(), zmq.POLLIN)
-            model = Model(config.model, threads=config.threads, backend=config.backend)
+            frames = MODES.get(config.mode, LIVE if config.source in SOURCES else WINDOW).horizon
+            model = Model(
+                config.model, threads=config.threads, backend=config.backend, frames=frames
+            )
+            hops = range(1, config.max_hop + 1)
+            model.warm_up([frames, LIVE.horizon, AHEAD.horizon, *hops], range(1, _BATCH + 1))
             self.stage = stack.enter_context(closing(Stage(model, config, perf_counter())))
             # A mistake in the source is reported before a download starts.
             if config.source == "mic":

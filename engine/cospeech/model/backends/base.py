@@ -1,5 +1,6 @@
 """What every backend offers."""
 
+import math
 from collections.abc import Mapping
 from typing import Protocol
 
@@ -36,6 +37,13 @@ def output_shape(feed: Feed) -> tuple[int, int, int]:
     batch, seed_tokens, values = feed["seed"].shape
     clean = feed["noisy"].shape[1] if "noisy" in feed else 0
     return batch, clean + feed["speech"].shape[1] - seed_tokens, values
+
+
+def planned_frames(bundle: files.Bundle, frames: int) -> int:
+    """`frames` rounded up to whole tokens. A model with no live mode always plans a window."""
+    if "live" not in bundle.manifest.modes:
+        return WINDOW_FRAMES
+    return bundle.codec.token_frames * math.ceil(frames / bundle.codec.token_frames)
 
 
 def example_feed(

@@ -1,25 +1,41 @@
 """ONNX Runtime on CUDA. Tensors stay bound on the GPU, and each shape is a CUDA graph."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import onnxruntime
 from onnxruntime import OrtValue
+from packaging.version import Version
 
 from cospeech.errors import UserError
 from cospeech.model.backends.base import Feed, float_graph, output_shape, shapes
 from cospeech.model.bundle import Bundle
 
 PROVIDER = "CUDAExecutionProvider"
-SWAP = 'pip uninstall -y onnxruntime onnxruntime-gpu; pip install "onnxruntime-gpu[cuda,cudnn]"'
+# In earlier releases, a run with one shape corrupts the Concat nodes of another shape's graph.
+# https://github.com/microsoft/onnxruntime/pull/32121
+_OLDEST = "1.30"
+SWAP = (
+    "pip uninstall -y onnxruntime onnxruntime-gpu; "
+    f'pip install "onnxruntime-gpu[cuda,cudnn]>={_OLDEST}"'
+)
 
 
 class BoundSession:
-    """Replaying a CUDA graph needs every tensor at the address where it was captured."""
+    """Replaying a CUDA graph needs every tensor at the address where it was captured.
+
+    ONNX Runtime keeps its captured graphs per thread, so every run is made on one thread of ours.
+    """
 
     def __init__(self, session: onnxruntime.InferenceSession, device: str) -> None:
         self._session, self._device = session, device
         self._bound: dict[tuple, tuple] = {}
+        self._thread = ThreadPoolExecutor(1, "cuda")
 
     def run(self, feed: Feed) -> np.ndarray:
+        return self._thread.submit(self._run, feed).result()
+
+    def _run(self, feed: Feed) -> np.ndarray:
         if (key := shapes(feed)) not in self._bound:
             self._bound[key] = self._bind(feed)
         inputs, output, binding, options = self._bound[key]
@@ -48,6 +64,8 @@ class CudaBackend(BoundSession):
     def __init__(self, bundle: Bundle, distilled: bool) -> None:
         if PROVIDER not in onnxruntime.get_available_providers():
             raise UserError(f"this onnxruntime has no CUDA; run: {SWAP}")
+        if Version(version := onnxruntime.__version__) < Version(_OLDEST):
+            raise UserError(f"onnxruntime {version} gives wrong poses on CUDA; run: {SWAP}")
         onnxruntime.preload_dlls()
         graph, providers = float_graph(bundle, distilled), [(PROVIDER, {"enable_cuda_graph": "1"})]
         try:

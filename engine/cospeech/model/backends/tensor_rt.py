@@ -13,7 +13,14 @@ from cuda.bindings import runtime as cudart
 from cospeech.errors import UserError
 from cospeech.files import written_whole
 from cospeech.model import bundle as files
-from cospeech.model.backends.base import Feed, example_feed, float_graph, output_shape, shapes
+from cospeech.model.backends.base import (
+    Feed,
+    example_feed,
+    float_graph,
+    output_shape,
+    planned_frames,
+    shapes,
+)
 from cospeech.speech.hearing import WINDOW_FRAMES
 
 _MOST_BATCH = 64
@@ -93,7 +100,9 @@ def cached_engine(bundle: files.Bundle, distilled: bool) -> Path:
     gpu = _checked(cudart.cudaGetDeviceProperties(_checked(cudart.cudaGetDevice())))
     half = distilled and bundle.has(files.STUDENT_FP16)
     graph = str(bundle.checked(files.STUDENT_FP16)) if half else float_graph(bundle, distilled)
-    key = repr((bundle.manifest.checksums, Path(graph).name, gpu.name, trt.__version__))
+    key = repr(
+        (bundle.manifest.checksums, Path(graph).name, _sizes(bundle), gpu.name, trt.__version__)
+    )
     path = _cache() / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.engine"
     if not path.exists():
         log.info("Building a TensorRT engine. This is done once, and can take minutes.")
@@ -102,15 +111,20 @@ def cached_engine(bundle: files.Bundle, distilled: bool) -> Path:
     return path
 
 
+def _sizes(bundle: files.Bundle) -> list[tuple[int, int]]:
+    """The smallest, usual and largest (batch, frames) that an engine must take."""
+    # A window that starts inside a token also plans that token's earlier frames.
+    longest = planned_frames(bundle, WINDOW_FRAMES + bundle.codec.token_frames - 1)
+    return [(1, planned_frames(bundle, 1)), (1, WINDOW_FRAMES), (_MOST_BATCH, longest)]
+
+
 def _build(graph: str, bundle: files.Bundle, distilled: bool) -> bytes:
     builder = trt.Builder(_LOGGER)
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, _LOGGER)
     if not parser.parse_from_file(graph):
         raise UserError(f"TensorRT cannot read {graph} ({parser.get_error(0)}); upgrade it")
-    shortest = bundle.codec.token_frames if "live" in bundle.manifest.modes else WINDOW_FRAMES
-    sizes = [(1, shortest), (1, WINDOW_FRAMES), (_MOST_BATCH, WINDOW_FRAMES)]  # least, usual, most
-    feeds = [example_feed(bundle, distilled, *size) for size in sizes]
+    feeds = [example_feed(bundle, distilled, *size) for size in _sizes(bundle)]
     profile, config = builder.create_optimization_profile(), builder.create_builder_config()
     for name in feeds[0]:
         profile.set_shape(name, *(feed[name].shape for feed in feeds))
