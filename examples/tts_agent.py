@@ -1,7 +1,7 @@
 """A character that says what you type, with Piper. A new line interrupts the one before.
 
 pip install piper-tts
-python -m piper.download_voices en_US-ljspeech-medium
+ORT_DISABLE_TELEMETRY=1 python -m piper.download_voices en_US-ljspeech-medium
 python examples/tts_agent.py en_US-ljspeech-medium.onnx
 """
 
@@ -9,9 +9,11 @@ import sys
 
 import numpy as np
 import sounddevice
-from piper import PiperVoice
 
-import cospeech
+import cospeech  # Importing it before Piper keeps ONNX Runtime's telemetry off.
+
+# isort: split
+from piper import PiperVoice
 
 voice = PiperVoice.load(sys.argv[1])
 rate = voice.config.sample_rate

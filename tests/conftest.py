@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import cospeech  # This turns off the libraries' telemetry before any test module loads one.
+
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -26,6 +28,4 @@ def model():
 @pytest.fixture(scope="session")
 def voice():
     """The demo's speech, 16 kHz."""
-    import cospeech
-
     return cospeech.read_audio(Path(cospeech.__file__).parent / "assets" / "demo.ogg")

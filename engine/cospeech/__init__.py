@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cospeech import telemetry
+
+telemetry.turn_off()
+
 if TYPE_CHECKING:
     from cospeech.audio.files import read_audio as read_audio
     from cospeech.config import Config as Config

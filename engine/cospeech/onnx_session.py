@@ -7,6 +7,8 @@ import onnxruntime
 
 def cpu_session(graph: Path | str | bytes, threads: int = 1) -> onnxruntime.InferenceSession:
     """`threads` of 0 takes every core."""
+    # Older Windows builds report through the system, and ignore ORT_DISABLE_TELEMETRY.
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3  # errors only

@@ -1,1 +1,3 @@
 """Checkpoints in, bundles out."""
+
+import cospeech  # noqa: F401  # Importing it first turns off the libraries' telemetry.
