@@ -76,8 +76,20 @@ def test_a_browser_shows_the_stream_and_asks_no_other_host(engine, page):
             ".some(input => input.value === t))",
             arg=[AGENT, "Waiting for the engine"],
         )
+        assert page.reload().ok
     assert [url for url in requests if not url.startswith((viewer.url, "blob:", "data:"))] == []
     assert errors == []
+
+
+def test_a_link_cannot_make_the_page_obey_another_server(engine, page):
+    """viser's page takes a server from its address, and that server could run scripts in it."""
+    with (
+        Viewer(engine.last_endpoint.decode(), 0) as viewer,
+        socket.create_server(("127.0.0.1", 0)) as other,
+    ):
+        address = f"ws://127.0.0.1:{other.getsockname()[1]}"
+        response = page.goto(f"{viewer.url}/?websocket={address}")
+        assert response.status == 403
 
 
 def test_it_serves_on_loopback_quietly_and_frees_its_port(engine, capsys, caplog):

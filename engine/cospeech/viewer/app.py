@@ -8,16 +8,14 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Self
 
-import viser
-
 from cospeech.errors import UserError
 from cospeech.pose.motion import Motion
 from cospeech.subscription import subscribe
 from cospeech.viewer.mannequin import COLOURS, mannequin, skinning_transforms
+from cospeech.viewer.private_server import HOST, PrivateServer
 from cospeech_client import Pose
 from cospeech_client.wire import DEFAULT_AGENT
 
-HOST = "127.0.0.1"
 _WAITING = "Waiting for the engine"
 
 
@@ -41,7 +39,7 @@ class Viewer:
         # Browsers open spare connections, and each unused one would print a traceback.
         logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
         with redirect_stdout(io.StringIO()):  # viser prints a banner even when not verbose
-            self.server = viser.ViserServer(HOST, port, label="cospeech", verbose=False)
+            self.server = PrivateServer(port)
         self.url = f"http://{HOST}:{self.server.get_port()}"
         self._build_page(agent)
         self._closing = threading.Event()
