@@ -1,6 +1,10 @@
+import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
+import zmq.auth.certs
 
 from cospeech import Engine, UserError
 from cospeech.cli import main
@@ -13,6 +17,25 @@ def keys(tmp_path):
     for name in ("ann", "bob"):
         assert main(["keys", str(tmp_path), "--client", name]) == 0
     return tmp_path
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
+def test_a_secret_key_is_private_from_its_creation(tmp_path, monkeypatch):
+    modes, write = [], zmq.auth.certs._write_key_file
+
+    def write_and_look(path, *arguments, **options):
+        write(path, *arguments, **options)
+        if options.get("secret_key"):
+            modes.append(Path(path).stat().st_mode & 0o777)
+
+    monkeypatch.setattr(zmq.auth.certs, "_write_key_file", write_and_look)
+    umask = os.umask(0)
+    try:
+        assert main(["keys", str(tmp_path), "--client", "ann"]) == 0
+    finally:
+        os.umask(umask)
+    modes += [path.stat().st_mode & 0o777 for path in tmp_path.rglob("*.key_secret")]
+    assert modes == [0o600] * 4
 
 
 @pytest.mark.parametrize("host", ["*", "0.0.0.0", "eth0", "127.0.0.1.example"])

@@ -27,8 +27,9 @@ def make_keys(folder: Path, client: str) -> None:
 
 
 def _new_identity(folder: Path) -> Path:
-    """Returns the public key's file."""
+    """Make a folder with a new key pair, and return the public key's file."""
     folder.mkdir(0o700, parents=True)
+    (folder / OWN_KEYS).touch(0o600)  # pyzmq writes into this file, which keeps its mode.
     return Path(zmq.auth.create_certificates(folder, Path(OWN_KEYS).stem)[0])
 
 
