@@ -3,6 +3,7 @@
 import logging
 import math
 import queue
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -14,8 +15,9 @@ import numpy as np
 from cospeech.errors import UserError
 
 _BLOCKS_A_SECOND = 100
-_LOST_SECONDS = 1.0  # without a block
+_LOST_SECONDS = 1.0  # with no audio, after which the microphone counts as unplugged
 _RETRY_SECONDS = 0.5
+_MME_NAME_LENGTH = 31  # Windows' oldest host API cuts each name to this many characters.
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +33,42 @@ def _portaudio() -> Any:
 
 
 def describe_devices() -> str:
-    devices, lists = _portaudio().query_devices(), []
-    for kind in ("input", "output"):
-        names = [device["name"] for device in devices if device[f"max_{kind}_channels"]]
-        lists.append(f"{kind}s: {', '.join(names) or 'none'}")
-    return "; ".join(lists)
+    kinds = ("input", "output")
+    return "; ".join(f"{kind}s: {', '.join(_names(kind)) or 'none'}" for kind in kinds)
+
+
+def _devices(kind: str) -> list[dict[str, Any]]:
+    """The "input" or "output" devices. Windows lists each once for every host API."""
+    return [device for device in _portaudio().query_devices() if device[f"max_{kind}_channels"]]
+
+
+def _names(kind: str) -> list[str]:
+    """Each device's name once, and in full."""
+    names = dict.fromkeys(device["name"] for device in _devices(kind))
+    cut_short = {name[:_MME_NAME_LENGTH] for name in names if len(name) > _MME_NAME_LENGTH}
+    return [name for name in names if name not in cut_short]
+
+
+def _find_microphone(name: str) -> dict[str, Any]:
+    """The input whose name, followed by its host API's name, has the words of `name` in order."""
+    sounddevice = _portaudio()
+    if not name:
+        return sounddevice.query_devices(kind="input")
+    words = re.compile(".*".join(map(re.escape, name.split())), re.IGNORECASE | re.DOTALL)
+    exact, partial = [], []
+    for device in _devices("input"):
+        label = f"{device['name']}, {sounddevice.query_hostapis(device['hostapi'])['name']}"
+        if name.lower() in (device["name"].lower(), label.lower()):
+            exact.append(device)
+        elif words.search(label):
+            partial.append(device)
+    if not (matches := exact or partial):
+        raise ValueError(f"no input matches {name!r}")
+    # Matches under later host APIs are the same hardware again. PortAudio lists its default first.
+    first, *others = matches
+    if any(other["hostapi"] == first["hostapi"] for other in others):
+        raise ValueError(f"several inputs match {name!r}")
+    return first
 
 
 def play(samples: np.ndarray, rate: int, at: float) -> None:
@@ -68,10 +101,10 @@ class Microphone:
         self._thread.start()
 
     def _open(self) -> Any:
-        """In the device's own rate and channels, the one format that it is sure to offer."""
+        """Open the device at its own rate and channels, the one format that it surely offers."""
         sounddevice = self._sounddevice
         try:
-            device = sounddevice.query_devices(self._name or None, "input")
+            device = _find_microphone(self._name)
             stream = sounddevice.InputStream(
                 device=device["index"],
                 samplerate=device["default_samplerate"],
@@ -82,8 +115,7 @@ class Microphone:
             )
             stream.start()
         except (sounddevice.PortAudioError, ValueError) as error:
-            names = [d["name"] for d in sounddevice.query_devices() if d["max_input_channels"]]
-            if not names:
+            if not (names := _names("input")):
                 raise UserError(
                     "there is no microphone; connect one, or give --source an audio file"
                 ) from error
