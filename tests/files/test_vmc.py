@@ -49,12 +49,12 @@ def test_a_plain_vrm_avatar_points_its_limbs_as_ours(own_offsets):
     found = received_positions(messages, rigs.vrm_t_pose(), own_offsets)
     assert rigs.worst_degrees(found, MOTION) < 0.1
     assert found["hips"] == pytest.approx(POSE.root, abs=0.005)
-    assert [(m.address, m.params) for m in messages[:3]] == [
+    assert [(m.address, m.params) for m in [messages[0], *messages[-2:]]] == [
+        ("/VMC/Ext/Root/Pos", ["root", 0, 0, 0, 0, 0, 0, 1]),
         ("/VMC/Ext/OK", [1]),
         ("/VMC/Ext/T", [1.5]),
-        ("/VMC/Ext/Root/Pos", ["root", 0, 0, 0, 0, 0, 0, 1]),
     ]
-    assert all(b",sfffffff" in message.dgram for message in messages[2:])
+    assert all(b",sfffffff" in message.dgram for message in messages[:-2])
 
 
 @pytest.mark.parametrize("a_pose", [False, True])

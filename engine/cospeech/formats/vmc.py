@@ -35,13 +35,11 @@ class VmcEncoder:
         """The datagrams of one frame, sent `seconds` after the first."""
         rotations, hips = self._posed(Motion(pose.rotations[None], pose.root[None]))
         rows = np.c_[np.r_[hips, self._translations[1:]], rotations[0]] * self._to_unity
-        messages = [
-            build_msg("/VMC/Ext/OK", 1),
-            build_msg("/VMC/Ext/T", float(seconds)),
-            build_msg("/VMC/Ext/Root/Pos", ["root", *[0.0] * 6, 1.0]),
-        ]
+        messages = [build_msg("/VMC/Ext/Root/Pos", ["root", *[0.0] * 6, 1.0])]
         for name, row in zip(self._names, rows.tolist(), strict=True):
             messages.append(build_msg("/VMC/Ext/Bone/Pos", [name, *row]))
+        # VRM4U shows the bones that it has when these two arrive, so they come last.
+        messages += [build_msg("/VMC/Ext/OK", 1), build_msg("/VMC/Ext/T", float(seconds))]
         datagrams = []
         for first in range(0, len(messages), _BUNDLE_MESSAGES):
             bundle = OscBundleBuilder(IMMEDIATELY)
