@@ -6,6 +6,7 @@ import threading
 import time
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgpack
 import mujoco
@@ -253,6 +254,19 @@ def test_it_comes_to_rest_when_the_engine_is_killed_mid_gesture(robot):
                 break
         assert len(angles) <= (time.monotonic() - started) * RATE + 2
     assert_safe(robot, np.array(angles))
+
+
+def test_commands_are_evenly_spaced_where_the_monotonic_clock_is_coarse(toy, monkeypatch):
+    """Windows' time.monotonic ticks every 15.6 ms before Python 3.13. Time is simulated."""
+    clock = SimpleNamespace(now=0.0)
+    clock.perf_counter = lambda: clock.now
+    clock.monotonic = lambda: clock.now // 0.015625 * 0.015625
+    clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
+    monkeypatch.setattr("cospeech_robot.follow.time", clock)
+    silent = SimpleNamespace(receive=lambda timeout: None)
+    commands = follow(Controller(toy, 100), silent, threading.Event())
+    times = [clock.now for _ in itertools.islice(commands, 50)]
+    np.testing.assert_allclose(np.diff(times), 0.01)
 
 
 def test_the_command_prints_named_angles_and_rests_before_it_exits(toy, tmp_path):

@@ -49,8 +49,9 @@ def _offer_arrivals(controller: Controller, subscriber: Subscriber) -> None:
 
 def _ticks(period: float) -> Iterator[None]:
     """Lost time is not made up, since a burst of steps would break the speed limits."""
-    due = time.monotonic()
+    # On Windows before Python 3.13, time.monotonic ticks only every 15.6 ms.
+    due = time.perf_counter()
     while True:
-        time.sleep(max(0, due - time.monotonic()))
-        due = max(due, time.monotonic() - period / 10) + period
+        time.sleep(max(0, due - time.perf_counter()))
+        due = max(due, time.perf_counter() - period / 10) + period
         yield

@@ -32,9 +32,9 @@ class RosPublisher:
             lambda state: angles.update(zip(state.name, state.position, strict=False)),
             qos_profile_sensor_data,
         )
-        deadline = time.monotonic() + _STATE_TIMEOUT
+        deadline = time.perf_counter() + _STATE_TIMEOUT
         while missing := [joint for joint in joints if joint not in angles]:
-            if time.monotonic() > deadline:
+            if time.perf_counter() > deadline:
                 raise UserError(
                     f"{topic} did not report {', '.join(missing)}; "
                     "start the robot's driver, or name its topic with --ros-state"

@@ -43,7 +43,7 @@ class RobotView:
         server.scene.add_frame("/robot", show_axes=False, position=(0, _BESIDE, -lowest))
 
     def show(self, angles: dict[str, float]) -> None:
-        if (now := time.monotonic()) < self._due:
+        if (now := time.perf_counter()) < self._due:
             return
         self._due = now + 1 / FPS
         data = self._robot.place(self._data, np.array(list(angles.values())))

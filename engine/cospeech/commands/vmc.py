@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
         socket.socket(type=socket.SOCK_DGRAM) as sender,
     ):
         print(f"Sending {address} to {target[0]}:{target[1]} as VMC. Ctrl-C stops.", flush=True)
-        start = time.monotonic()
+        start = time.perf_counter()
         for pose in poses:
-            for datagram in encoder.encode(pose, time.monotonic() - start):
+            for datagram in encoder.encode(pose, time.perf_counter() - start):
                 sender.sendto(datagram, target)
