@@ -57,7 +57,7 @@ def engine(publish, listen):
 
 
 @contextmanager
-def publishing(message):
+def publishing(message, skeleton=HUMANOID):
     """Yield the address of a stream whose frames are `message(frame)`, a topic and a payload."""
     stop = threading.Event()
 
@@ -66,7 +66,7 @@ def publishing(message):
         for frame in itertools.count():
             if stop.wait(started + frame / wire.FPS - time.monotonic()):
                 return
-            publisher.send_multipart(wire.encode_skeleton("default", HUMANOID))
+            publisher.send_multipart(wire.encode_skeleton("default", skeleton))
             publisher.send_multipart(message(frame))
 
     with zmq.Context.instance().socket(zmq.PUB) as publisher:

@@ -1,15 +1,18 @@
+from dataclasses import replace
+
 import pytest
 from scipy.spatial.transform import Rotation
 
 from clients import peers
 from clients.editors import UNREAL, Editor, Puppet
+from cospeech.pose.humanoid import HUMANOID
 from files import rigs
 
 HELD = rigs.wild_motion(1)
 
 
-def shown_once(puppet, *overrides):
-    stream = peers.publishing(peers.looping(HELD))
+def shown_once(puppet, *overrides, skeleton=HUMANOID):
+    stream = peers.publishing(peers.looping(HELD), skeleton)
     with stream as address, puppet.following(address, *overrides) as probe:
         return puppet.shown(probe, 1)[1]
 
@@ -47,7 +50,28 @@ def test_a_mesh_may_face_any_way(degrees, tmp_path):
     assert rigs.worst_degrees(shown_once(puppet), HELD) < 2
 
 
-def test_overrides_name_another_rigs_bones(tmp_path):
+@pytest.mark.parametrize("spell", [str, str.upper], ids=["exact", "upper"])
+def test_overrides_name_another_rigs_bones(spell, tmp_path):
     puppet = Puppet(UNREAL, rigs.character(), tmp_path, name=rigs.mixamo)
-    overrides = [word for joint in rigs.HUMANOID.joints for word in (joint, rigs.mixamo(joint))]
+    overrides = [word for joint in HUMANOID.joints for word in (spell(joint), rigs.mixamo(joint))]
     assert rigs.worst_degrees(shown_once(puppet, *overrides), HELD) < 2
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda name: name.replace("head", "Head"),
+        lambda name: name.replace("spine", "Spine").replace("Thumb", "thumb"),
+        str.lower,
+        str.upper,
+    ],
+    ids=["Head", "optional-bones", "lower", "upper"],
+)
+def test_the_case_of_a_name_changes_nothing(spell, tmp_path):
+    """In a packaged game, an FName gives back the first spelling that anything registered."""
+    figure = rigs.character(a_pose=True)
+    usual = Puppet(UNREAL, figure, tmp_path)
+    shown_once(usual)
+    respelled = Puppet(UNREAL, figure, tmp_path, name=lambda joint: spell(rigs.unreal(joint)))
+    shown_once(respelled, skeleton=replace(HUMANOID, joints=tuple(map(spell, HUMANOID.joints))))
+    assert respelled.rotations == pytest.approx(usual.rotations, abs=1e-6)

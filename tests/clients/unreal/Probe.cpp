@@ -47,7 +47,7 @@ int follow(const char* address, const char* rigPath, const BoneMap& overrides) {
             std::cout << "stale " << receiver.status() << std::endl;
             continue;
         }
-        if (!retargeter) retargeter.emplace(*pose->skeleton, rig, overrides);
+        if (!retargeter) retargeter.emplace(*pose->skeleton, Rig(rig, overrides));
         if (!retargeter->error().empty()) {
             std::cout << "error " << retargeter->error() << std::endl;
             return 1;

@@ -8,6 +8,20 @@
 #include "ReferenceSkeleton.h"
 #include "Roles/LiveLinkAnimationTypes.h"
 
+cospeech::Rig UCospeechRetargetAsset::MakeRig(const FReferenceSkeleton& Reference) const
+{
+    std::vector<cospeech::RigBone> Bones;
+    for (int32 Bone = 0; Bone < Reference.GetNum(); ++Bone)
+    {
+        const FTransform Rest = FAnimationRuntime::GetComponentSpaceTransformRefPose(Reference, Bone);
+        Bones.push_back({ToPortable(Reference.GetBoneName(Bone).ToString()), Reference.GetParentIndex(Bone),
+                         ToPortable(Rest.GetTranslation()), ToPortable(Rest.GetRotation())});
+    }
+    cospeech::BoneMap Overrides;
+    for (const TPair<FString, FName>& Entry : BoneOverrides) Overrides[ToPortable(Entry.Key)] = ToPortable(Entry.Value.ToString());
+    return cospeech::Rig(std::move(Bones), Overrides);
+}
+
 void UCospeechRetargetAsset::BuildPoseFromAnimationData(float DeltaTime, const FLiveLinkSkeletonStaticData* Subject,
                                                         const FLiveLinkAnimationFrameData* Frame, FCompactPose& OutPose)
 {
@@ -27,16 +41,7 @@ void UCospeechRetargetAsset::BuildPoseFromAnimationData(float DeltaTime, const F
             Humanoid.parents.push_back(Subject->BoneParents[Bone] - 1);
             Humanoid.offsets.push_back(ToPortable(Transforms[Bone == 1 ? 0 : Bone].GetTranslation()));
         }
-        std::vector<cospeech::RigBone> Rig;
-        for (int32 Bone = 0; Bone < Reference.GetNum(); ++Bone)
-        {
-            const FTransform Rest = FAnimationRuntime::GetComponentSpaceTransformRefPose(Reference, Bone);
-            Rig.push_back({ToPortable(Reference.GetBoneName(Bone).ToString()), Reference.GetParentIndex(Bone),
-                           ToPortable(Rest.GetTranslation()), ToPortable(Rest.GetRotation())});
-        }
-        cospeech::BoneMap Overrides;
-        for (const TPair<FString, FName>& Entry : BoneOverrides) Overrides[ToPortable(Entry.Key)] = ToPortable(Entry.Value.ToString());
-        Retargeter = MakeShared<cospeech::Retargeter>(Humanoid, Rig, Overrides);
+        Retargeter = MakeShared<cospeech::Retargeter>(Humanoid, MakeRig(Reference));
         UE_CLOG(!Retargeter->error().empty(), LogAnimation, Error, TEXT("cospeech: %s"), *ToUnreal(Retargeter->error()));
     }
     if (!Retargeter->error().empty()) return;

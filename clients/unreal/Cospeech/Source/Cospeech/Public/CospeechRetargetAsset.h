@@ -5,7 +5,8 @@
 
 #include "CospeechRetargetAsset.generated.h"
 
-namespace cospeech { class Retargeter; }
+struct FReferenceSkeleton;
+namespace cospeech { class Retargeter; class Rig; }
 
 // Puts a cospeech subject on the UE5 mannequin, a MetaHuman body or, with overrides, any humanoid.
 UCLASS(Blueprintable)
@@ -17,6 +18,9 @@ public:
     // From a joint of the stream, such as leftUpperArm, to the rig's bone.
     UPROPERTY(EditAnywhere, Category = "cospeech")
     TMap<FString, FName> BoneOverrides;
+
+    // A mesh's bones, matched to the stream's joints with these overrides.
+    cospeech::Rig MakeRig(const FReferenceSkeleton& Reference) const;
 
     virtual void BuildPoseFromAnimationData(float DeltaTime, const FLiveLinkSkeletonStaticData* Subject,
                                             const FLiveLinkAnimationFrameData* Frame, FCompactPose& OutPose) override;

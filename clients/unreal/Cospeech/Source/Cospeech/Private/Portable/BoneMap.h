@@ -1,12 +1,23 @@
 // The bones of the UE5 mannequin, which MetaHuman bodies share.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 
 namespace cospeech {
 
-using BoneMap = std::map<std::string, std::string>;  // the stream's joint -> the rig's bone
+// Orders names without regard to case, as Unreal does. In a packaged game an FName gives back the
+// first spelling that anything registered, so the stream's "head" comes out of Live Link as "Head".
+struct IgnoringCase {
+    bool operator()(const std::string& a, const std::string& b) const {
+        const auto lower = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
+        return std::lexicographical_compare(a.begin(), a.end(), b.begin(), b.end(),
+                                            [&](char x, char y) { return lower(x) < lower(y); });
+    }
+};
+
+using BoneMap = std::map<std::string, std::string, IgnoringCase>;  // from the stream's joint to the rig's bone
 
 // The UE4 mannequin, and the many rigs named after it, differ only in having three spine bones.
 inline BoneMap mannequinBones(bool fiveSpineBones) {

@@ -1,7 +1,6 @@
 #include "Retargeter.h"
 
 #include <algorithm>
-#include <cctype>
 
 namespace cospeech {
 namespace {
@@ -16,65 +15,53 @@ bool holdsAny(const std::string& name, std::initializer_list<const char*> parts)
     return indexWhere(parts, [&](const char* part) { return name.find(part) != std::string::npos; }) >= 0;
 }
 
-// Unreal's names ignore case.
-int boneNamed(const std::vector<RigBone>& rig, const std::string& name) {
-    const auto alike = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
-    return indexWhere(rig, [&](const RigBone& bone) {
-        return std::equal(name.begin(), name.end(), bone.name.begin(), bone.name.end(), alike);
-    });
-}
-
 }  // namespace
 
-Retargeter::Retargeter(const Skeleton& skeleton, const std::vector<RigBone>& rig, const BoneMap& overrides)
-    : skeleton_(skeleton), rig_(rig), tPose_(skeleton.offsets) {
-    BoneMap names = mannequinBones(boneNamed(rig, "spine_05") >= 0);
-    for (const auto& [joint, bone] : overrides) names[joint] = bone;
-    for (const std::string& joint : skeleton.joints) bones_.push_back(boneNamed(rig, names[joint]));
-    for (const auto& [joint, bone] : names)
-        if (holdsAny(joint, {"hips", "head", "Arm", "Hand", "Leg", "Foot"}) && boneOf(joint) < 0)
-            error_ += (error_.empty() ? "the rig lacks these bones: " : ", ") + bone + " (" + joint + ")";
-    if (!error_.empty()) {
-        error_ += "; name them in the retarget asset's Bone Overrides";
-        return;
+Retargeter::Retargeter(const Skeleton& skeleton, const Rig& rig)
+    : skeleton_(skeleton), rig_(rig), error_(rig.error()), tPose_(skeleton.offsets) {
+    for (std::string& joint : skeleton_.joints) {
+        joint = Rig::spelling(joint);  // so that the code below can compare names exactly
+        bones_.push_back(rig.find(joint));
     }
+    for (const std::string& joint : Rig::requiredJoints())
+        if (jointOf(joint) < 0) error_ = "the subject lacks the joint " + joint + "; pick a cospeech subject";
+    if (!error_.empty()) return;
 
     const int count = static_cast<int>(bones_.size());
     for (int joint = 0; joint < count; ++joint)
         if (skeleton.parents[joint] >= 0) tPose_[joint] = tPose_[joint] + tPose_[skeleton.parents[joint]];
-    facing_ = align({0, 0, 1}, {0, -1, 0}, nearestAxis(theirs("hips", "head")),
-                    nearestAxis(theirs("rightUpperArm", "leftUpperArm")));
+    facing_ = align({0, 0, 1}, {0, -1, 0}, rig.up(), rig.left());
     scale_ = (length(theirs("leftUpperLeg", "leftLowerLeg")) + length(theirs("leftLowerLeg", "leftFoot"))) /
              (length(ours("leftUpperLeg", "leftLowerLeg")) + length(ours("leftLowerLeg", "leftFoot")));
     std::vector<Quat> turns;
     for (int joint = 0; joint < count; ++joint) {
         const int parent = skeleton.parents[joint], bone = bones_[joint];
         turns.push_back(turnToTPose(joint, parent < 0 ? Quat{} : turns[parent]));
-        inTPose_.push_back(bone < 0 ? Quat{} : inverse(facing_) * turns.back() * rig[bone].rotation);
+        inTPose_.push_back(bone < 0 ? Quat{} : inverse(facing_) * turns.back() * rig.bones()[bone].rotation);
     }
 }
 
 std::vector<std::pair<int, Quat>> Retargeter::rotations(const Pose& pose) const {
     std::vector<Quat> jointWorld, boneWorld;
-    std::vector<int> joints(rig_.size(), -1);
+    std::vector<int> joints(rig_.bones().size(), -1);
     for (int joint = 0; joint < static_cast<int>(bones_.size()); ++joint) {
         const int parent = skeleton_.parents[joint];
         jointWorld.push_back((parent < 0 ? facing_ : jointWorld[parent]) * pose.rotations[joint]);
         if (bones_[joint] >= 0) joints[bones_[joint]] = joint;
     }
     std::vector<std::pair<int, Quat>> locals;
-    for (int bone = 0; bone < static_cast<int>(rig_.size()); ++bone) {
-        const int parent = rig_[bone].parent, joint = joints[bone];
+    for (int bone = 0; bone < static_cast<int>(rig_.bones().size()); ++bone) {
+        const int parent = rig_.bones()[bone].parent, joint = joints[bone];
         const Quat above = parent < 0 ? Quat{} : boneWorld[parent];
-        const Quat aboveAtRest = parent < 0 ? Quat{} : rig_[parent].rotation;
-        boneWorld.push_back(joint < 0 ? above * inverse(aboveAtRest) * rig_[bone].rotation
+        const Quat aboveAtRest = parent < 0 ? Quat{} : rig_.bones()[parent].rotation;
+        boneWorld.push_back(joint < 0 ? above * inverse(aboveAtRest) * rig_.bones()[bone].rotation
                                       : jointWorld[joint] * inTPose_[joint]);
         if (joint >= 0) locals.emplace_back(bone, unit(inverse(above) * boneWorld.back()));
     }
     return locals;
 }
 
-Vec Retargeter::hipsPosition(const Pose& pose) const { return rig_[hipsBone()].position + scale_ * (facing_ * pose.shift); }
+Vec Retargeter::hipsPosition(const Pose& pose) const { return rig_.position("hips") + scale_ * (facing_ * pose.shift); }
 
 // Limbs are turned to point as the stream's do. The trunk, shoulders and feet keep their build.
 Quat Retargeter::turnToTPose(int joint, Quat inherited) const {
@@ -100,7 +87,7 @@ Quat Retargeter::turnToTPose(int joint, Quat inherited) const {
     // A finger's last bone has no tip to aim at, but lies along the same local axis as its parent.
     if (bones_[parent] < 0) return inherited;
     const Vec before = unit(theirs(skeleton_.joints[parent], name));
-    const Vec along = rig_[bones_[joint]].rotation * inverse(rig_[bones_[parent]].rotation) * before;
+    const Vec along = rig_.bones()[bones_[joint]].rotation * inverse(rig_.bones()[bones_[parent]].rotation) * before;
     if (dot(along, before) < 0.5) return inherited;
     return between(inherited * along, ours(skeleton_.joints[parent], name)) * inherited;
 }
@@ -112,7 +99,7 @@ int Retargeter::jointOf(const std::string& joint) const {
 int Retargeter::boneOf(const std::string& joint) const { return jointOf(joint) < 0 ? -1 : bones_[jointOf(joint)]; }
 
 Vec Retargeter::theirs(const std::string& from, const std::string& to) const {
-    return rig_[boneOf(to)].position - rig_[boneOf(from)].position;
+    return rig_.position(to) - rig_.position(from);
 }
 
 Vec Retargeter::ours(const std::string& from, const std::string& to) const {

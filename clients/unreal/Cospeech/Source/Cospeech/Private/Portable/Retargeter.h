@@ -1,25 +1,17 @@
 // Puts the stream's poses on a rig of any rest pose, facing, bone axes and proportions.
 #pragma once
 
-#include "BoneMap.h"
 #include "Messages.h"
+#include "Rig.h"
 
 namespace cospeech {
 
-// A bone in the reference pose, in component space.
-struct RigBone {
-    std::string name;
-    int parent = -1;  // an earlier bone
-    Vec position;
-    Quat rotation;
-};
-
 class Retargeter {
 public:
-    // `overrides` replace entries of the mannequin's bone map.
-    Retargeter(const Skeleton& skeleton, const std::vector<RigBone>& rig, const BoneMap& overrides);
+    // The skeleton's joints may be spelled in any case.
+    Retargeter(const Skeleton& skeleton, const Rig& rig);
 
-    // Empty, unless the rig is refused. Nothing else may be called then.
+    // Empty, unless the rig or the skeleton is refused. Nothing else may be called then.
     const std::string& error() const { return error_; }
 
     // Each driven bone and its local rotation.
@@ -30,12 +22,13 @@ public:
 private:
     int jointOf(const std::string& joint) const;
     int boneOf(const std::string& joint) const;  // or -1
+    // The vector between two joints at rest, in component space: on the rig, and on the stream's humanoid.
     Vec theirs(const std::string& from, const std::string& to) const;
     Vec ours(const std::string& from, const std::string& to) const;
     Quat turnToTPose(int joint, Quat inherited) const;
 
     Skeleton skeleton_;
-    std::vector<RigBone> rig_;
+    Rig rig_;
     std::string error_;
     std::vector<int> bones_;  // for each joint
     std::vector<Vec> tPose_;

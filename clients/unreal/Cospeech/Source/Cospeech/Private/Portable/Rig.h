@@ -1,0 +1,43 @@
+// A character's bones, matched to the stream's joints. Names are compared without regard to case.
+#pragma once
+
+#include <vector>
+
+#include "BoneMap.h"
+#include "Geometry.h"
+
+namespace cospeech {
+
+// A bone in the reference pose, in component space.
+struct RigBone {
+    std::string name;
+    int parent = -1;  // an earlier bone
+    Vec position;
+    Quat rotation;
+};
+
+class Rig {
+public:
+    // `overrides` replace entries of the mannequin's bone map.
+    Rig(std::vector<RigBone> bones, const BoneMap& overrides);
+
+    static std::vector<std::string> requiredJoints();
+    // A joint's name as the protocol spells it. An unknown name comes back unchanged.
+    static std::string spelling(const std::string& joint);
+
+    const std::string& error() const { return error_; }  // empty, unless required bones are missing
+    const std::vector<RigBone>& bones() const { return bones_; }
+    int find(const std::string& joint) const;  // the joint's bone, or -1
+
+    // These are in component space, and need a rig without an error.
+    Vec position(const std::string& joint) const { return bones_[find(joint)].position; }
+    Vec up() const { return nearestAxis(position("head") - position("hips")); }
+    Vec left() const { return nearestAxis(position("leftUpperArm") - position("rightUpperArm")); }
+
+private:
+    std::vector<RigBone> bones_;
+    std::map<std::string, int, IgnoringCase> boneOfJoint_;
+    std::string error_;
+};
+
+}  // namespace cospeech
