@@ -69,7 +69,7 @@ def test_an_empty_file_means_no_words(tmp_path, name):
         ("a.txt", b"Hello there, how are you?\n", "no times"),
         ("a.csv", b"0.5,1.25\n", "no times with words"),
         ("a.csv", b"0,5,1,25,Hello\n", "line 1"),
-        ("a.tsv", "0\t1\tHello\n".encode("utf-16"), "save it as UTF-8"),
+        ("a.tsv", bytes(range(256)) * 4, "save it as UTF-8"),
         ("a.json", b'{"text": "Hello"}', "not Whisper's"),
         ("a.srt", b"1\nnow --> later\nHello\n", "write each cue"),
         ("a.TextGrid", SHORT_GRID[:-20].encode(), "cut short"),

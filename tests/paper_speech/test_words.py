@@ -123,3 +123,9 @@ def test_a_bin_model_covers_unknown_words(tmp_path, encoder_folder):
     source.write_bytes(source.read_bytes()[:10_000])
     with pytest.raises(UserError, match="not a whole fastText"):
         write_word_vectors(source, tmp_path)
+
+
+def test_only_geneas_marks_set_the_laughter_flag(track):
+    texts = ["#", "###", "Yeah#.", "#1", "C#", "# la #", "#tag"]
+    track.add([word(text, at, at + 1) for at, text in enumerate(texts)])
+    assert track.vectors(0, 7)[:, 300].tolist() == [1, 1, 1, 0, 0, 0, 0]

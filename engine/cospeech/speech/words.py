@@ -9,6 +9,7 @@ import numpy as np
 
 from cospeech_client.wire import FPS
 
+LAUGHTER = "#"  # the whole text of a Word that is a laugh
 WORD_FRAMES = 54  # how long the model sees a word, which is how long its gesture lasts
 # Cosines of a word's age tell the model how far into the gesture it is.
 _AGE_CODE = np.cos(np.pi * np.outer(np.arange(WORD_FRAMES) / WORD_FRAMES, np.arange(1, 9)))
@@ -22,10 +23,16 @@ class Word:
     end: float
 
 
+def is_laughter(text: str) -> bool:
+    """Whether the text is GENEA's mark for a laugh: # or ###, with no word beside it."""
+    return bool(re.fullmatch(r"\s*#+[.,!?]*\s*", text))
+
+
 def plain_words(text: str) -> list[str]:
-    """Lower case, without punctuation. GENEA's laughter mark, #, reads as "haha"."""
-    text = re.sub("['\u2019]", "", text.lower()).replace("#", " haha ")
-    return re.findall(r"\w+", text)
+    """Lower case, without punctuation. The laughter mark reads as "haha"."""
+    if is_laughter(text):
+        return ["haha"]
+    return re.findall(r"\w+", re.sub("['\u2019]", "", text.lower()))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The words of one stream, as the paper's model sees them."""
 
+import re
 import string
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -8,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from cospeech.speech.paper.vectors import LookUp
-from cospeech.speech.words import Word
+from cospeech.speech.words import Word, is_laughter
 from cospeech_client.wire import FPS
 
 FLAGS = ("laughter", "silence")
 _WORD_SECONDS = 0.3  # about the mean in conversation
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation + "\u2018\u2019\u201c\u201d\u2026")
+# GENEA writes a word that is said while laughing as "Yeah#.", and the paper's model learned those
+# with the laughter flag set. "C#" and "#1" do not match.
+_SAID_LAUGHING = re.compile(r"(?:[^\W\d][\w']|\bI)[.,!?]?#+(?![\w#])")
 
 
 class _Span(NamedTuple):
@@ -35,12 +39,13 @@ class PaperWordTrack:
         for word in _with_durations(words):
             text = word.text.encode(errors="ignore").decode()  # drops lone surrogates
             parts = text.translate(_NO_PUNCTUATION).split() or [""]
+            laughter = is_laughter(text) or bool(_SAID_LAUGHING.search(text))
             first, last = int(word.start * FPS), int(word.end * FPS)
             for index, part in enumerate(parts):
                 start = max(first + (last - first) * index // len(parts), earliest_frame)
                 end = first + (last - first) * (index + 1) // len(parts)
                 if start < end:
-                    self._spans.append(_Span(start, end, part, "#" in text))
+                    self._spans.append(_Span(start, end, part, laughter))
         self._spans.sort(key=lambda span: span.start)
 
     def drop_from(self, frame: int) -> None:
