@@ -1,0 +1,63 @@
+"""The hand shapes that a key pose can name."""
+
+from functools import cache
+
+import numpy as np
+
+from cospeech.pose import rotations as quat
+from cospeech.pose.humanoid import HUMANOID, JOINT
+
+# A finger is its bend at each of three joints and then its spread towards the thumb, in degrees.
+_Finger = tuple[float, float, float, float]
+# A thumb is the direction of each of its three bones: along the hand, out of the back of the
+# hand, and away from the little finger.
+_Thumb = tuple[tuple[float, float, float], ...]
+
+_CURLED = [(78, 92, 52, -2), (82, 92, 52, 0), (84, 92, 52, 3), (86, 88, 52, 6)]
+_LOOSE = [(55, 80, 40, 0), (62, 85, 45, 0), (70, 86, 45, 2), (74, 82, 45, 4)]
+_SPREAD = [(0, 4, 2, 15), (0, 4, 2, 2), (2, 5, 2, -12), (2, 5, 3, -28)]
+_INDEX = (2, 2, 1, 0)
+
+_THUMB_BESIDE = ((7, -3, 5), (9, -1.5, 3), (9, 0, 3))
+_THUMB_EASY = ((6, -3.5, 6), (7, -3, 6), (7, -1, 7))
+_THUMB_OUT = ((4, -2, 8), (4, -1, 9), (2, 0, 9))
+_THUMB_UP = ((5, -2, 8), (2, -1, 9), (-1, 0, 9))
+_THUMB_OVER = ((6, -7, 3), (7, -6, -1), (5, -2, -7))
+_THUMB_IN = ((6, -7, 0), (5, -3, -7), (3, 1, -9))
+_THUMB_PINCH = ((5, -7, 3), (8, -6, -1), (9, -2.5, -3))
+
+_SHAPES: dict[str, tuple[_Thumb, list[_Finger]]] = {
+    "relaxed": (_THUMB_EASY, [(14, 16, 9, 3), (19, 22, 12, 0), (23, 27, 14, -3), (25, 29, 16, -7)]),
+    "open": (_THUMB_EASY, [(3, 6, 3, 6), (5, 8, 4, 0), (8, 10, 5, -5), (10, 12, 6, -12)]),
+    "flat": (_THUMB_BESIDE, [(1, 2, 1, -3), (2, 2, 1, 0), (2, 3, 1, 3), (2, 3, 2, 5)]),
+    "spread": (_THUMB_OUT, [*_SPREAD]),
+    "cup": (_THUMB_EASY, [(18, 28, 16, 8), (20, 32, 18, 0), (22, 34, 18, -7), (22, 32, 18, -15)]),
+    "hook": (_THUMB_EASY, [(52, 62, 28, 0), (56, 66, 30, 0), (58, 68, 30, 1), (58, 66, 30, 2)]),
+    "fist": (_THUMB_OVER, [*_CURLED]),
+    "point": (_THUMB_OVER, [_INDEX, _LOOSE[1], *_CURLED[2:]]),
+    "two": (_THUMB_IN, [(0, 2, 1, 13), (0, 2, 1, -9), *_CURLED[2:]]),
+    "three": (_THUMB_IN, [(0, 2, 1, 16), (0, 2, 1, 0), (4, 4, 2, -16), _CURLED[3]]),
+    "four": (_THUMB_IN, [*_SPREAD]),
+    "thumb": (_THUMB_UP, [*_CURLED]),
+    "phone": (_THUMB_UP, [*_CURLED[:3], (2, 3, 2, -30)]),
+    "ring": (_THUMB_PINCH, [(46, 55, 36, 2), (14, 14, 6, 0), (2, 8, 4, -11), (-8, 5, 3, -25)]),
+    "pinch": (_THUMB_PINCH, [(58, 42, 22, 2), *_CURLED[1:]]),
+    "gap": (((5, -8, 3), (6, -8, 0), (8, -6, -1)), [(32, 28, 14, 2), *_CURLED[1:]]),
+}
+SHAPE_NAMES = tuple(_SHAPES)
+
+
+@cache
+def hand_shape(name: str) -> np.ndarray:
+    """(15, 4) local rotations of the left hand's fingers, in the humanoid's order."""
+    thumb, fingers = _SHAPES[name]
+    first = JOINT["leftThumbMetacarpal"]
+    bones = HUMANOID.offsets[[first + 1, first + 2, first + 2]].astype(float)
+    rotations, parent = [], np.array([0.0, 0, 0, 1])
+    for bone, direction in zip(bones, np.array(thumb, float), strict=True):
+        rotations.append(quat.between(bone, quat.rotate(quat.inverse(parent), direction)))
+        parent = quat.multiply(parent, rotations[-1])
+    angles = np.radians(fingers)
+    joints = quat.from_rotvec(angles[:, :3, None] * (0, 0, -1))
+    joints[:, 0] = quat.multiply(quat.from_rotvec(angles[:, 3:] * (0, -1, 0)), joints[:, 0])
+    return np.concatenate([rotations, joints.reshape(-1, 4)])
