@@ -63,6 +63,7 @@ def characters(said):
 OTHER = [("x", 3, 4)]
 LAYOUTS = {
     "whisper.tsv": table("start\tend\ttext", "{s}\t{e}\t{w}", MILLISECONDS),
+    "edited.tsv": table("text\tend\tstart\tnote", "{w}\t{e}.0\t{s}.0\tx", MILLISECONDS),
     "whispercpp.csv": table("start,end,text", '{s},{e}," {w}"', MILLISECONDS),
     "units.csv": table("Word,Start (ms),endMs", '"{w}",{s},{e}', MILLISECONDS),
     "duration.csv": table("word,start_time,duration", '"{w}",{s},{d}'),
@@ -83,7 +84,7 @@ LAYOUTS = {
         {
             "segments": [
                 {"start": 0.25, "end": 2, "words": [{"word": "Good"}, WORDS[1]]},
-                {"start": 1, "end": 2, "words": [{"word": "7"}, {"word": "friends!"}]},
+                {"start": "1", "end": "2", "words": [{"word": "7"}, {"word": "friends!"}]},
             ]
         }
     ),

@@ -16,7 +16,7 @@ _OTHER_DATA = re.compile(
     r"\b(id|index|idx|no|num|number|count|score|conf|confidence|prob|probability|speaker|type|tier"
     r"|frames?|samples?|chars?|duration|dur)\b"
 )
-_WHISPER_HEADINGS = (["start", "end", "text"], ["start", "end", "speaker", "text"])
+_WHISPER_HEADINGS = {"start", "end", "text"}
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def named_columns(cells: list[str], wanted: str | None) -> Columns:
         len(cells),
         not ends,
         (start_ticks, end_ticks),
-        [cell.lower() for cell in cells] in _WHISPER_HEADINGS,
+        _WHISPER_HEADINGS.issubset(cell.lower() for cell in cells),
         *(names.index(name) if name in names else None for name in ("tier", "type", "speaker")),
     )
 

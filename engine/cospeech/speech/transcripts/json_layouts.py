@@ -84,10 +84,11 @@ def _with_times(
                 end = float(start) + _OPEN_WORD_SECONDS * len(text.split()) if end is None else end
                 words.append(Word(text, float(start), float(end)))
             continue
-        gap_start = words[-1].end if words else first
-        gap_end = after[0][1] if after else last
+        before = words[-1].end if words else first
+        beyond = after[0][1] if after else last
+        gap_start, gap_end = (None if time is None else float(time) for time in (before, beyond))
         if gap_start is None:
-            gap_start = max(float(gap_end or 0) - _OPEN_WORD_SECONDS * len(run), 0)
+            gap_start = max((gap_end or 0) - _OPEN_WORD_SECONDS * len(run), 0)
         step = _OPEN_WORD_SECONDS if gap_end is None else max(gap_end - gap_start, 0) / len(run)
         for place, (text, _, _) in enumerate(run):
             words.append(Word(text, gap_start + step * place, gap_start + step * (place + 1)))

@@ -117,16 +117,16 @@ def _chosen_tier(table: list[list[str]], columns: Columns, wanted: str | None) -
 
 def _is_milliseconds(table: list[list[str]], columns: Columns, audio_seconds: float | None) -> bool:
     """Whether these are Whisper's whole milliseconds, going by how long a word would last."""
-    times = [(cells[columns.start], cells[columns.end]) for cells in table]
-    if not times or not all(start.isdecimal() and end.isdecimal() for start, end in times):
+    times = [(seconds(cells[columns.start]), seconds(cells[columns.end])) for cells in table]
+    if not times or not all(start.is_integer() and end.is_integer() for start, end in times):
         return False
     lengths = (
-        (int(end) - int(start)) / max(len(cells[columns.text].split()), 1)
+        (end - start) / max(len(cells[columns.text].split()), 1)
         for (start, end), cells in zip(times, table, strict=True)
     )
     if median([length for length in lengths if length] or [0]) < _FEWEST_MILLISECONDS:
         return False
-    if audio_seconds is not None and max(int(end) for _, end in times) <= audio_seconds:
+    if audio_seconds is not None and max(end for _, end in times) <= audio_seconds:
         raise ValueError(
             "its times could be seconds or milliseconds; "
             "name the columns start_s and end_s, or start_ms and end_ms"
