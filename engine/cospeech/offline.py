@@ -26,14 +26,20 @@ class Speech:
     words: Sequence[Word]
 
 
-def read_speech(audio: Path, words: Path | None = None, vosk_model: Path | None = None) -> Speech:
-    """Without a file of words, they are recognised."""
+def read_speech(
+    audio: Path,
+    words: Path | None = None,
+    vosk_model: Path | None = None,
+    recognition: bool = True,
+    tier: str | None = None,
+) -> Speech:
+    """Without a file of words, they are recognised, unless `recognition` is off."""
     blocks = list(audio_blocks(audio))
     if not blocks:
         raise UserError(f"{audio} is empty; give a file with sound in it")
     if words:
-        return Speech(blocks, read_words(words, sum(map(len, blocks)) / SAMPLE_RATE))
-    folder = _find_model(vosk_model)
+        return Speech(blocks, read_words(words, sum(map(len, blocks)) / SAMPLE_RATE, tier))
+    folder = _find_model(vosk_model) if recognition else None
     return Speech(blocks, recognise(blocks, folder) if folder else [])
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cospeech.config import BACKENDS
+from cospeech.errors import UserError
 
 if TYPE_CHECKING:
     from cospeech.model.runtime import Model
+    from cospeech.offline import Speech
     from cospeech.perform.stream import GestureStream
 
 SAMPLERS = ("distilled", "ddim", "ddpm")
@@ -17,6 +19,13 @@ SAMPLERS = ("distilled", "ddim", "ddpm")
 def add_gesture_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--words", type=Path, metavar="FILE", help="word times; without it they are recognised")
+    add("--tier", metavar="NAME", help="the tier or column of --words to read, if it has several")
+    add(
+        "--recognition",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="recognise words when there is no --words (default on)",
+    )
     add("--vosk-model", type=Path, metavar="DIR", help="the recogniser (default: small English)")
     add("--model", type=Path, metavar="DIR", help="a bundle (default: the starter)")
     add("--mode", choices=("live", "window"), default="window", help="default: %(default)s")
@@ -24,6 +33,14 @@ def add_gesture_options(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     add("--speaker", metavar="S", help="a name, or a blend such as a=0.7,b=0.3")
     add("--intensity", type=float, default=1.0, metavar="X", help="0 to 2 (default: %(default)s)")
+
+
+def open_speech(arguments: argparse.Namespace, audio: Path, words: Path | None) -> "Speech":
+    from cospeech.offline import read_speech
+
+    if arguments.tier and not words:
+        raise UserError("--tier names a part of a transcript; give --words too")
+    return read_speech(audio, words, arguments.vosk_model, arguments.recognition, arguments.tier)
 
 
 def open_model(

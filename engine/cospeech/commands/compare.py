@@ -6,7 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cospeech.commands._gesture_options import SAMPLERS, add_gesture_options, new_stream, open_model
+from cospeech.commands._gesture_options import (
+    SAMPLERS,
+    add_gesture_options,
+    new_stream,
+    open_model,
+    open_speech,
+)
 from cospeech.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,14 +37,14 @@ def run(arguments: argparse.Namespace) -> None:
     from cospeech.formats.inputs import check_output
     from cospeech.formats.npz import read_npz
     from cospeech.formats.video import write_video
-    from cospeech.offline import gesture, read_speech
+    from cospeech.offline import gesture
 
     if arguments.output.suffix.lower() != ".mp4":
         raise UserError(f"cannot write {arguments.output}; end the output in .mp4")
     if len(arguments.sides) > MAX_SIDES:
         raise UserError(f"too many sides for one video; give at most {MAX_SIDES}")
     check_output(arguments.output, [arguments.audio, arguments.words])
-    speech = cache(lambda: read_speech(arguments.audio, arguments.words, arguments.vosk_model))
+    speech = cache(lambda: open_speech(arguments, arguments.audio, arguments.words))
 
     def motion_of(side: str) -> "Motion":
         path = Path(side)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cospeech.audio.files import AUDIO_SUFFIXES
 from cospeech.errors import UserError
-from cospeech.speech.transcripts import SUFFIXES as WORD_SUFFIXES
+from cospeech.formats.pairing import best_transcript
 from cospeech_training.data import genea
 
 _MOTION_SUFFIXES = (".bvh", ".npz")
@@ -83,13 +83,13 @@ def _paired_by_name(folder: Path) -> DataSet:
     data = DataSet()
     for key, found in files.items():
         beat = _BEAT_NAME.fullmatch(key[-1])
-        # BEAT's other text files hold faces and emotions.
-        kinds = AUDIO_SUFFIXES, _MOTION_SUFFIXES, [".textgrid"] if beat else WORD_SUFFIXES
-        audio, motion, words = (
-            next((found[s.lower()] for s in suffixes if s.lower() in found), None)
-            for suffixes in kinds
+        audio, motion = (
+            next((found[suffix] for suffix in suffixes if suffix in found), None)
+            for suffixes in (AUDIO_SUFFIXES, _MOTION_SUFFIXES)
         )
         if (audio or motion) and key[-1] not in held_out:
+            # BEAT's other text files hold faces and emotions.
+            words = found.get(".textgrid") if beat else best_transcript(found.values(), audio)
             speaker = beat[1] if beat else key[0] if key[1:] else "default"
             data.recordings.append(Recording("/".join(key), speaker, audio, motion, words))
             if beat:
