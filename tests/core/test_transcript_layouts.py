@@ -282,6 +282,8 @@ def test_a_script_comes_back_as_text(read, script):
         "0.5 1.2.3 Hello\n1.5 x there",
         "0:05 Hello\n0:07 there",
         "2.5 1.5 backwards",
+        "Ann 0.5 1.5 Hello\nAnn 1.5 2.5 there",
+        "Hello\t0\t1\nthere\t1\tsoon",
         "[00:00.000 --> 00:02.000] Hello",
     ],
 )

@@ -35,7 +35,7 @@ def is_script(text: str) -> bool:
 def _is_timed(row: Row) -> bool:
     """Whether two neighbouring cells are a start and an end, and not numbers in a sentence."""
     cells = row.cells
-    for at, (start, end) in enumerate(pairwise(cells[:3])):
+    for at, (start, end) in enumerate(pairwise(cells)):
         is_whole = start.isdecimal() and end.isdecimal()
         if not (is_time(start) and is_time(end)) or (is_whole and int(start) > int(end)):
             continue
@@ -44,6 +44,6 @@ def _is_timed(row: Row) -> bool:
             is_list = is_whole and start != "0" and row.raw.lstrip().startswith(f"{start}, ")
             if not (is_counting or is_list or _THOUSANDS.match(row.raw)):
                 return True
-        elif not is_whole and all(map(is_time, cells[1:])):
-            return True  # The word comes first.
+        elif not is_whole or "\t" in row.raw or " " not in row.raw.strip():
+            return True  # A word or a speaker comes first.
     return False

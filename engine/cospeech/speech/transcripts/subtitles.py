@@ -44,11 +44,12 @@ def _cues(text: str) -> list[_Cue]:
     if not is_vtt and "-->" in text.partition("\n")[0]:
         text = f"1\n{text}"  # webvtt wants the first cue to have a number.
     try:
-        captions = webvtt.from_string(text, format="vtt" if is_vtt else "srt")
+        parsed = webvtt.from_string(text, format="vtt" if is_vtt else "srt")
     except ValueError as error:
         raise ValueError(f"it does not start as SRT or WebVTT does; {_CURE}") from error
+    captions = parsed.captions
     # webvtt skips a cue with broken times, or takes it for more text of the cue before.
-    broken = [issue.lines for issue in captions.parse_issues if "-->" not in issue.lines[-1]]
+    broken = [issue.lines for issue in parsed.parse_issues if "-->" not in issue.lines[-1]]
     broken += [caption.text.splitlines() for caption in captions if "-->" in caption.text]
     if broken:
         raise ValueError(f"{' '.join(broken[0])[:80]!r} is not a cue; {_CURE}")
