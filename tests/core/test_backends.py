@@ -1,6 +1,5 @@
 from importlib.util import find_spec
 
-import numpy as np
 import onnxruntime
 import pytest
 import torch
@@ -12,8 +11,6 @@ from cospeech.model.backends.base import example_feed, float_graph, relative_err
 from cospeech.model.backends.cuda import PROVIDER, BoundSession
 from cospeech.model.bundle import STUDENT_FP16
 from cospeech.model.runtime import Model
-from cospeech_training.model.clip_model import TeacherStep
-from cospeech_training.train.checkpoint import teacher_of_bundle
 
 USABLE = {
     "cpu": True,
@@ -28,19 +25,6 @@ def opened(name, bundle, distilled):
     if not USABLE[name]:
         pytest.skip(f"needs a GPU with {name}")
     return open_backend(name, bundle, distilled, 1)
-
-
-@pytest.mark.parametrize("name", USABLE)
-def test_the_teacher_matches_pytorch(model, name):
-    backend = opened(name, model.bundle, distilled=False)
-    reference = TeacherStep(teacher_of_bundle(model.bundle.folder).model("teacher"))
-    for scale, size in enumerate(SIZES, 1):
-        feed = example_feed(model.bundle, False, *size)
-        feed["seed"] *= scale
-        with torch.no_grad():
-            expected = reference(**{key: torch.from_numpy(array) for key, array in feed.items()})
-        tolerance = 1e-5 if backend.name in ("cpu", "torch-cpu") else 5e-3  # GPUs use TF32
-        assert relative_error(backend.run(feed), expected.numpy()) < tolerance
 
 
 def assert_matches_the_cpu(run, bundle, tolerance):
@@ -72,16 +56,6 @@ def test_a_named_backend_never_falls_back(name):
         pytest.skip(f"{name} works here")
     with pytest.raises(UserError, match=r"install|driver|int8"):
         Model(backend=name)
-
-
-def test_sampling_in_torch_matches_onnx(model):
-    feed = example_feed(model.bundle, True)
-    conditions = feed["seed"], feed["speech"], feed["speaker"]
-    in_torch, in_onnx = (
-        Model(None, "ddpm", 10, backend=name).sample(*conditions, [np.random.default_rng(0)])
-        for name in ("torch", "cpu")
-    )
-    assert relative_error(in_torch, in_onnx) < 5e-3
 
 
 def test_doctor_reports_every_backend(capsys):

@@ -3,10 +3,6 @@ import pytest
 
 from cospeech.speech.features import FEATURES, FeatureExtractor, first_sample
 from cospeech.speech.words import WORD_FRAMES, Word, WordTable, WordTrack
-from cospeech_training.data.accents import loudness, speaking
-from cospeech_training.data.acoustics import room_noise
-
-VOICE = FEATURES.index("voice")
 
 
 def features(audio):
@@ -23,19 +19,6 @@ def test_frame_by_frame_equals_all_at_once(voice):
 def test_gain_and_offset_change_little(voice, change):
     plain, changed = features(voice)[30:], features(change(voice))[30:]
     assert np.abs(plain - changed).mean() < 0.02
-
-
-def test_voice_is_heard_within_phrases_and_not_between(voice):
-    heard = features(voice)[:, VOICE]
-    spoken = speaking(loudness(voice))[: len(heard)]
-    assert heard[spoken].mean() > 0.7
-    assert heard[~spoken].mean() < 0.1
-
-
-@pytest.mark.parametrize("level", [0, 0.001, 0.1])
-def test_steady_noise_is_not_voice(level):
-    noise = level * room_noise(160000, np.random.default_rng(1))
-    assert features(noise)[:, VOICE].mean() < 0.01
 
 
 def test_pitch_follows_a_rise():

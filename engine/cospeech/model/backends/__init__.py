@@ -3,6 +3,7 @@
 import logging
 import timeit
 from functools import partial
+from importlib.metadata import entry_points
 from importlib.util import find_spec
 
 import numpy as np
@@ -42,9 +43,11 @@ def open_backend(
                 from cospeech.model.backends.tensor_rt import TensorRtBackend
             return TensorRtBackend(bundle, distilled)
         case "torch":
-            with needs_extra("train"):
-                from cospeech_training.model.torch_backend import TorchBackend
-            return TorchBackend(bundle, distilled)
+            # The training package offers it as an entry point, so the engine need not import it.
+            for offered in entry_points(group="cospeech.backends", name=name):
+                with needs_extra("train"):
+                    return offered.load()(bundle, distilled)
+            raise UserError('the torch backend is not registered; run: pip install ".[train]"')
     raise UserError(f"there is no backend {name!r}; choose from {', '.join(BACKENDS)}")
 
 
