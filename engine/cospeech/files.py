@@ -9,19 +9,34 @@ from pathlib import Path
 
 from cospeech.errors import UserError
 
+SCRATCH_PREFIX = ".writing-"
+_FILE_MANAGERS_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """Yield a temporary folder on the same disk, from which a move takes no time or space."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=folder) as name:
+        yield folder / Path(name).name
+
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
-    """Yield a scratch path of the same name, which replaces `path` once the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=path.parent))
-    try:
-        yield scratch / path.name
-        if path.is_dir() and (scratch / path.name).is_dir():
-            path.rmdir()  # only if empty; Windows would not replace even that
-        (scratch / path.name).replace(path)
-    finally:
-        shutil.rmtree(scratch)
+    """Yield a scratch path of the same name, which replaces `path` once the block succeeds.
+
+    A folder replaces a folder with all that it holds, so check first that it may.
+    """
+    with scratch_in(path.parent) as scratch:
+        new, old = scratch / path.name, scratch / f"{path.name}.old"
+        yield new
+        try:
+            if path.is_dir() and new.is_dir():
+                path.rename(old)
+            new.replace(path)
+        finally:
+            if old.exists() and not path.exists():
+                old.rename(path)
 
 
 def file_checksum(path: Path) -> str:
@@ -39,14 +54,23 @@ def link_tree(source: Path, target: Path) -> None:
             shutil.copy2(path, target)
 
 
+def contents(folder: Path) -> list[Path]:
+    """What a folder holds, apart from unfinished writes and what file managers leave there."""
+    return [
+        path
+        for path in (folder.iterdir() if folder.is_dir() else ())
+        if not path.name.startswith(SCRATCH_PREFIX) and path.name not in _FILE_MANAGERS_FILES
+    ]
+
+
 def check_new_folder(path: Path) -> None:
-    if path.exists() and (path.is_file() or any(path.iterdir())):
+    if path.is_file() or contents(path):
         raise UserError(f"{path} is not empty; choose a new folder")
 
 
-def check_format(path: Path, kind: str, stated: object, readable: int) -> None:
-    if stated != readable:
+def check_format(path: Path, kind: str, stated: object, newest: int) -> None:
+    if stated not in range(1, newest + 1):
         raise UserError(
-            f"{path} has {kind} format {stated}, and this release reads {readable}; "
+            f"{path} has {kind} format {stated}, and this release reads up to {newest}; "
             "upgrade cospeech"
         )

@@ -1,7 +1,6 @@
 """Import the checkpoint that the authors of DiffuseStyleGesture+ released."""
 
 import pickle
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +8,15 @@ import safetensors.numpy
 import torch
 
 from cospeech.errors import UserError
-from cospeech.files import check_new_folder
+from cospeech.files import scratch_in
 from cospeech.model.bundle import HEARING, POSES
 from cospeech.pose.joint_matrices import JOINT_VALUES, JointCodec
 from cospeech.speech.paper import PaperHearing
-from cospeech_exporter.export import export_bundle
+from cospeech_exporter.export import check_replaceable, export_bundle
 from cospeech_exporter.hearing import write_hearing
 from cospeech_training.data import genea
 from cospeech_training.data.prepared import Description
+from cospeech_training.outputs import needs_space
 from cospeech_training.recipe import load_recipe
 from cospeech_training.train.checkpoint import Checkpoint
 
@@ -87,12 +87,11 @@ def import_dsg(
     int8: bool,
     out: Path,
 ) -> dict[str, float]:
-    check_new_folder(out)
     checkpoint = read_authors_checkpoint(checkpoint_file)
     checkpoint.files = {POSES: safetensors.numpy.save(authors_codec(mean, std).arrays())}
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-        write_hearing(folder := Path(scratch, HEARING), word_vectors, speech_encoder, int8)
+    check_replaceable(out, checkpoint)
+    with needs_space(out), scratch_in(out.resolve().parent) as scratch:
+        write_hearing(folder := scratch / HEARING, word_vectors, speech_encoder, int8)
         hearing = PaperHearing(folder)
         if (hearing.feature_count, hearing.word_count) != (1133, 302):
             raise UserError(

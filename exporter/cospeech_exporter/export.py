@@ -1,5 +1,6 @@
 """Write a bundle from a checkpoint, and check its graphs against PyTorch."""
 
+import hashlib
 import json
 import logging
 from dataclasses import asdict
@@ -11,8 +12,8 @@ import torch
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from cospeech.errors import UserError
-from cospeech.files import check_new_folder, file_checksum, link_tree, written_whole
-from cospeech.model import bundle
+from cospeech.files import contents, file_checksum, link_tree, written_whole
+from cospeech.model import bundle, parts
 from cospeech.model.backends.base import relative_error
 from cospeech.onnx_session import cpu_session
 from cospeech.perform.schedule import LIVE
@@ -21,6 +22,7 @@ from cospeech.speech.hearing import WINDOW_FRAMES
 from cospeech_exporter.graphs import StudentSampler, student_graph, teacher_graph
 from cospeech_exporter.int8 import quantised
 from cospeech_training.model.clip_model import ClipModel, TeacherStep
+from cospeech_training.outputs import needs_space
 from cospeech_training.train.checkpoint import Checkpoint
 
 # The most that a graph's output may differ from PyTorch's, as a share of its RMS.
@@ -37,10 +39,10 @@ log = logging.getLogger("cospeech")
 
 def export_bundle(checkpoint: Checkpoint, out: Path) -> dict[str, float]:
     """Returns each graph's error. A graph of lower precision that harms the motion is left out."""
-    check_new_folder(out)
+    check_replaceable(out, checkpoint)
     if checkpoint.hearing and not Path(checkpoint.hearing).is_dir():
         raise UserError(f"this run's speech encoder was in {checkpoint.hearing}; put it back there")
-    with written_whole(out) as folder:
+    with needs_space(out), written_whole(out.resolve()) as folder:
         folder.mkdir()
         for name, content in (checkpoint.files | _graphs(checkpoint)).items():
             (folder / name).write_bytes(content)
@@ -57,6 +59,45 @@ def export_bundle(checkpoint: Checkpoint, out: Path) -> dict[str, float]:
         if checkpoint.hearing:
             link_tree(Path(checkpoint.hearing), folder / bundle.HEARING)
     return errors
+
+
+def check_replaceable(out: Path, checkpoint: Checkpoint) -> None:
+    """`out` must be new or empty, or hold nothing but an earlier export of the same run."""
+    names = {path.name for path in contents(out)}
+    if not names and not out.is_file():
+        return
+    if bundle.MANIFEST not in names:
+        raise UserError(f"{out} is not empty; choose a new folder")
+    manifest, stated = bundle.read_manifest(out)
+    exported = {bundle.MANIFEST, *manifest.checksums}
+    if manifest.hearing == parts.PAPER:
+        exported.add(bundle.HEARING)
+    if others := names - exported:
+        raise UserError(f"{out} is not empty: it also holds {min(others)}; choose a new folder")
+    is_earlier = (
+        stated.get("job") == _job_checksum(checkpoint) and stated["step"] <= checkpoint.step
+    )
+    if not is_earlier and not _has_the_weights(out, manifest, checkpoint):
+        raise UserError(f"{out} is not empty: it holds another model; choose a new folder")
+
+
+def _job_checksum(checkpoint: Checkpoint) -> str:
+    """It stays the same while a run takes more steps."""
+    job = json.dumps([checkpoint.job, asdict(checkpoint.sizes)], sort_keys=True)
+    return hashlib.sha256(job.encode()).hexdigest()
+
+
+def _has_the_weights(out: Path, manifest: bundle.Manifest, checkpoint: Checkpoint) -> bool:
+    """Whether a new export would hold all that the bundle in `out` has learnt."""
+    weights = safetensors.torch.save(checkpoint.model("teacher").state_dict())
+    if hashlib.sha256(weights).hexdigest() != manifest.checksums.get(bundle.TEACHER_WEIGHTS):
+        return False
+    student = out / bundle.STUDENT_GRAPH
+    return not student.exists() or (
+        "student" in checkpoint.tensors
+        and file_checksum(student) == manifest.checksums.get(student.name)
+        and _error(checkpoint, student) < TOLERANCES[student.name]
+    )
 
 
 def _graphs(checkpoint: Checkpoint) -> dict[str, bytes]:
@@ -78,9 +119,12 @@ def _graphs(checkpoint: Checkpoint) -> dict[str, bytes]:
 
 
 def _manifest(checkpoint: Checkpoint, folder: Path) -> dict:
-    model = checkpoint.model()
+    model, description = checkpoint.model(), checkpoint.description
+    codec = parts.parse_codec(description.codec, checkpoint.files[bundle.POSES])
     engine_fields = bundle.Manifest(
-        checkpoint.description.speakers,
+        description.codec,
+        description.hearing,
+        description.speakers,
         model.modes,
         checkpoint.sampler_steps,
         model.noised_seed,
@@ -90,9 +134,10 @@ def _manifest(checkpoint: Checkpoint, folder: Path) -> dict:
     )
     return {
         "format": bundle.FORMAT_VERSION,
-        **asdict(checkpoint.description),
-        "skeleton": bundle.parse_codec(checkpoint.files[bundle.POSES]).skeleton.joints,
-        "features": "paper" if checkpoint.hearing else "causal",
+        **asdict(description),
+        "skeleton": codec.skeleton.joints,
+        "job": _job_checksum(checkpoint) if checkpoint.job else None,
+        "step": checkpoint.step,
         "sizes": asdict(checkpoint.sizes),
         **asdict(engine_fields),
     }

@@ -30,6 +30,31 @@ def write_hearing(
             "format": hearing.FORMAT_VERSION,
             "encoder": encoder | {"checksum": file_checksum(scratch / hearing.ENCODER)},
             "word_width": word_width,
+            "made_from": _sources(word_vectors, speech_encoder, int8),
             "sizes": {path.name: path.stat().st_size for path in sorted(scratch.iterdir())},
         }
         (scratch / hearing.MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
+
+
+def provide_hearing(folder: Path, word_vectors: Path, speech_encoder: str, int8: bool) -> None:
+    """Write the folder, or keep the one that an earlier run made from the same sources."""
+    if not folder.exists():
+        return write_hearing(folder, word_vectors, speech_encoder, int8)
+    given = _sources(word_vectors, speech_encoder, int8)
+    # Release 0.1.0 did not record them.
+    made_from = json.loads((folder / hearing.MANIFEST).read_bytes()).get("made_from", given)
+    for name, value in made_from.items():
+        if value != given[name]:
+            raise UserError(
+                f"{folder} was made with {name} {value} (now {given[name]}); "
+                "choose a new output folder"
+            )
+
+
+def _sources(word_vectors: Path, speech_encoder: str, int8: bool) -> dict[str, str | bool]:
+    """These are names and not paths, because a bundle carries them to other people."""
+    return {
+        "word vectors": f"{word_vectors.name} of {word_vectors.stat().st_size} bytes",
+        "speech encoder": Path(speech_encoder).name,
+        "int8": int8,
+    }

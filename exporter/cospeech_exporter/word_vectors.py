@@ -2,6 +2,7 @@
 
 import shutil
 import struct
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tqdm import tqdm
 
 from cospeech.errors import UserError
 from cospeech.speech.paper import vectors
+from cospeech_training.data.arrays import write_array
 
 _BATCH = 10_000  # lines
 _MODEL_MAGIC = 793712314
@@ -36,18 +38,22 @@ def _convert_table(source: Path, folder: Path) -> int:
         if min(count, width) < 1 or 2 * count * width > source.stat().st_size:
             raise ValueError("the header does not describe this file")
         keys = np.empty(count, np.uint64)
-        table = np.lib.format.open_memmap(folder / vectors.VECTORS, "w+", "<f2", (count, width))
-        for at in tqdm(range(0, count, _BATCH), "word vectors", disable=None, leave=False):
-            size = min(_BATCH, count - at)
-            words, numbers = zip(*(line.split(b" ", 1) for line in islice(file, size)), strict=True)
-            rows = np.loadtxt(numbers, np.float32, comments=None).reshape(size, width)
-            if not np.abs(rows).max() <= np.finfo(table.dtype).max:
-                raise ValueError("a value is out of range")
-            table[at : at + size] = rows
-            keys[at : at + size] = [vectors.word_key(word) for word in words]
+
+        def blocks() -> Iterator[np.ndarray]:
+            for at in tqdm(range(0, count, _BATCH), "word vectors", disable=None, leave=False):
+                size = min(_BATCH, count - at)
+                lines = (line.split(b" ", 1) for line in islice(file, size))
+                words, numbers = zip(*lines, strict=True)
+                rows = np.loadtxt(numbers, np.float32, comments=None).reshape(size, width)
+                if not np.abs(rows).max() <= np.finfo(np.float16).max:
+                    raise ValueError("a value is out of range")
+                keys[at : at + size] = [vectors.word_key(word) for word in words]
+                yield rows
+
+        write_array(folder / vectors.VECTORS, "<f2", (count, width), blocks())
     order = keys.argsort(kind="stable")
-    np.save(folder / vectors.KEYS, keys[order])
-    np.save(folder / vectors.ROWS, order)
+    write_array(folder / vectors.KEYS, "<u8", (count,), [keys[order]])
+    write_array(folder / vectors.ROWS, "<i8", (count,), [order])
     return width
 
 

@@ -38,8 +38,30 @@ def test_a_damaged_or_missing_file_is_named(copy, name):
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
     manifest = json.loads((copy / "manifest.json").read_bytes())
-    (copy / "manifest.json").write_text(json.dumps(manifest | {"format": 2}))
+    (copy / "manifest.json").write_text(json.dumps(manifest | {"format": 3}))
     with pytest.raises(UserError, match="upgrade cospeech"):
+        Model(copy)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "version"),
+    [("codec", "spline", 2), ("codec", "wavelet", 1), ("hearing", "causal", 2)],
+)
+def test_an_unknown_part_is_refused(copy, kind, name, version):
+    manifest = json.loads((copy / "manifest.json").read_bytes())
+    manifest[kind] = {"name": name, "version": version}
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(UserError, match=f"the {kind} '{name}' version {version}.*upgrade cospeech"):
+        Model(copy)
+
+
+def test_parts_are_never_guessed(copy, model):
+    (copy / "hearing").mkdir()
+    assert Model(copy).bundle.hearing.feature_count == model.bundle.hearing.feature_count
+    manifest = json.loads((copy / "manifest.json").read_bytes())
+    del manifest["codec"]
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(UserError, match=r"manifest\.json is damaged.*codec"):
         Model(copy)
 
 

@@ -15,13 +15,15 @@ from cospeech.model.backends import error_of, open_backend
 from cospeech.model.runtime import Model
 from cospeech.perform.schedule import LIVE
 from cospeech.perform.stream import GestureStream
+from cospeech.pose.humanoid import joints_named
 from cospeech_exporter.export import export_bundle
 from cospeech_training.data import genea
 from cospeech_training.data.prepared import Prepared
 from cospeech_training.train.checkpoint import load_checkpoint
 from paper_speech.stand_ins import tiny_encoder, tiny_vectors
+from released.archive import unpacked
 from training.streaming import poses_from_run
-from training.tiny import cospeech, write_genea, write_recipe
+from training.tiny import cospeech, refusal, write_genea, write_recipe
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +108,9 @@ def test_a_paper_teacher_teaches_a_live_model(work, tmp_path):
     taught = load_checkpoint(tmp_path / "run")
     assert "live" in taught.model("teacher").modes
     assert taught.description.licence == genea.LICENCE
+    data = Prepared(tmp_path / "data")
+    feet = data.codec.decode(data.tokens.astype("f"), 0, 150).positions()[:, joints_named("Foot")]
+    assert feet.mean(1).std(0).max() < 0.003
 
 
 @pytest.mark.parametrize(
@@ -114,8 +119,9 @@ def test_a_paper_teacher_teaches_a_live_model(work, tmp_path):
 def test_the_ablations_train(work, tmp_path, layout, hears_the_seeds_speech):
     text = (work / "recipe.toml").read_text().replace("[model]", f'[model]\nlayout = "{layout}"')
     (tmp_path / "a.toml").write_text(text)
-    cospeech("train", work / "data", "--config", tmp_path / "a.toml", "--steps", 2, "-o", tmp_path)
-    checkpoint = load_checkpoint(tmp_path)
+    job = [work / "data", "--config", tmp_path / "a.toml", "--steps", 2]
+    cospeech("train", *job, "-o", tmp_path / "run")
+    checkpoint = load_checkpoint(tmp_path / "run")
     seed = torch.zeros(1, 30, 2232, requires_grad=True)
     speech = torch.zeros(1, 150, checkpoint.widths["speech"], requires_grad=True)
     condition = checkpoint.model("teacher").condition(seed, speech)
@@ -127,6 +133,15 @@ def test_the_ablations_train(work, tmp_path, layout, hears_the_seeds_speech):
 def test_export_never_writes_over_a_folder(work, capsys):
     assert main(["export", str(work / "student"), "-o", str(work / "data")]) == 1
     assert "is not empty" in capsys.readouterr().err
+
+
+def test_prepare_refuses_to_keep_another_hearing(work, tmp_path, capsys):
+    options = ["prepare", work / "genea", "-o", work / "data", "--recipe", "paper"]
+    vectors = ["--word-vectors", tiny_vectors(tmp_path / "other.vec", 4)]
+    message = refusal(capsys, *options, *vectors, "--speech-encoder", work / "encoder")
+    assert "word vectors words.vec" in message
+    other = unpacked(tmp_path) / "paper" / "bundle"
+    assert "another speech encoder" in refusal(capsys, *options, "--model", other)
 
 
 def test_a_wide_student_gets_an_int8_graph(work, tmp_path):

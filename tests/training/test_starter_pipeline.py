@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cospeech.audio.files import write_wav
 from cospeech.cli import main
@@ -170,11 +171,14 @@ def test_two_processes_agree_with_one(work, tmp_path):
     assert list((tmp_path / "two" / "curves").iterdir())
 
 
-def test_bfloat16_trains(work, tmp_path):
-    process = in_subprocess("train", *job(work, 3), "--precision", "bf16", "-o", tmp_path / "half")
-    cospeech("train", *job(work, 3), "-o", tmp_path / "full")
-    assert process.wait(300) == 0
-    assert 0 < (weights(tmp_path / "half") - weights(tmp_path / "full")).abs().max() < 0.02
+def test_one_process_trains_in_either_precision(work, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    for precision in ("auto", "fp32", "bf16"):
+        cospeech("train", *job(work, 3), "--precision", precision, "-o", tmp_path / precision)
+    auto, full, half = (weights(tmp_path / name) for name in ("auto", "fp32", "bf16"))
+    assert 0 < (half - full).abs().max() < 0.02
+    assert (auto - half).norm() < 0.1 * (auto - full).norm()
 
 
 def test_fine_tuning_starts_from_a_bundle(work, tmp_path, capsys):
@@ -189,11 +193,10 @@ def test_fine_tuning_starts_from_a_bundle(work, tmp_path, capsys):
     assert 0 < (tuned.tensors["teacher"][name] - start.tensors["teacher"][name]).abs().max() < 1e-3
 
 
-def test_an_unknown_setting_names_the_nearest(work, tmp_path, capsys):
-    (tmp_path / "a.toml").write_text("[train]\nlearning_rat = 1")
-    arguments = ["train", work / "data", "--config", tmp_path / "a.toml", "-o", tmp_path]
-    assert main(list(map(str, arguments))) == 1
-    assert "did you mean 'learning_rate'" in capsys.readouterr().err
+def test_tensorboard_reads_the_curves(work):
+    curves = EventAccumulator(str(work / "teacher" / "curves")).Reload()
+    assert [point.step for point in curves.Scalars("loss/train")] == list(range(1, 61))
+    assert curves.Scalars("loss/validation")[-1].value < curves.Scalars("loss/train")[0].value
 
 
 def test_beat_layouts_pair_up(tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 from cospeech.audio.files import write_wav
 from cospeech.cli import main
 from cospeech.formats.bvh_native import native_bvh
-from cospeech.formats.bvh_writer import animated_bvh, write_bvh
+from cospeech.formats.bvh_writer import animated_bvh, bvh_skeleton, write_bvh
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.bone_names import match_bones
 from cospeech.pose.humanoid import HUMANOID, JOINT
@@ -41,6 +41,26 @@ def cospeech(*arguments):
     assert main([str(argument) for argument in arguments]) == 0
 
 
+def refusal(capsys, *arguments):
+    """The message of a command that must fail."""
+    capsys.readouterr()
+    assert main([str(argument) for argument in arguments]) == 1
+    return capsys.readouterr().err.splitlines()[-1]
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def write_takes(folder, model, voice, count=1):
+    audio = np.resize(voice, 6 * 16000)
+    for seed in range(count):
+        write_wav(folder / f"{seed}.wav", audio)
+        motion = motion_for(model, audio, seed)
+        write_bvh(folder / f"{seed}.bvh", animated_bvh(bvh_skeleton(), motion))
+    return folder
+
+
 def write_recipe(folder, name):
     clips = [[120, 4, 1.0]] if name == "paper" else [[9, 16, 0.1], [120, 4, 0.9]]
     (folder / "recipe.toml").write_text(RECIPE.format(clips=clips))
@@ -48,7 +68,7 @@ def write_recipe(folder, name):
 
 
 def motion_for(model, audio, seed):
-    stream = GestureStream(model, seed=seed)
+    stream = GestureStream(model, seed=seed, native=True)
     stream.push_audio(audio)
     stream.finish()
     return stream.pull()

@@ -7,7 +7,7 @@ from pathlib import Path
 def add_job_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="a folder that `prepare` wrote")
     parser.add_argument(
-        "-o", "--out", type=Path, required=True, help="the run's folder; a run there resumes"
+        "-o", "--out", type=Path, required=True, help="a new folder, or this job's to resume it"
     )
     parser.add_argument("--config", type=Path, help="a TOML file that overrides the recipe")
     parser.add_argument("--steps", type=int, help="optimiser steps in all (default: the recipe's)")

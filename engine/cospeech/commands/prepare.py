@@ -10,7 +10,7 @@ from cospeech.errors import UserError, needs_extra
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", type=Path, help="GENEA 2023, BEAT, BEAT2, or a folder of audio and BVH pairs")
-    add("-o", "--out", type=Path, required=True, help="a folder; work that is there is kept")
+    add("-o", "--out", type=Path, required=True, help="a new folder, or one that `prepare` wrote")
     add("--recipe", choices=["starter", "paper"], help="default: that of --model, or starter")
     add(
         "--model",
@@ -33,18 +33,21 @@ def run(arguments: argparse.Namespace) -> None:
 
         return build_corpus(arguments.source, out, arguments.corpus_hours, arguments.seed)
     with needs_extra("train"):
-        from cospeech.model.bundle import HEARING
+        from cospeech.model.bundle import HEARING, WORDS
         from cospeech_training.data.prepare import prepare
+        from cospeech_training.outputs import own_folder
 
     if arguments.word_vectors and arguments.recipe != "paper":
         raise UserError("--word-vectors is for the paper recipe; add --recipe paper")
-    if arguments.word_vectors and not (out / HEARING).exists():
+    if arguments.word_vectors:
         with needs_extra("paper"):
-            from cospeech_exporter.hearing import write_hearing
+            from cospeech_exporter.hearing import provide_hearing
 
-        write_hearing(
-            out / HEARING, arguments.word_vectors, arguments.speech_encoder, arguments.int8
-        )
+        sources = arguments.word_vectors, arguments.speech_encoder, arguments.int8
+        with own_folder(out, "prepare"):
+            if (out / WORDS).exists():
+                raise UserError(f"{out} was prepared for the other recipe; choose a new folder")
+            provide_hearing(out / HEARING, *sources)
     options = arguments.recipe, arguments.model, arguments.teacher_steps, arguments.workers
     skipped = prepare(arguments.source, out, *options)
     print(f"Wrote {out}." + (f" Takes skipped: {len(skipped)}." if skipped else ""))

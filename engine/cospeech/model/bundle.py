@@ -1,32 +1,27 @@
 """A bundle: the folder that holds all that inference needs. Nothing in it is run as code."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import safetensors.numpy
+import msgspec
 
 from cospeech.errors import UserError
 from cospeech.files import check_format, file_checksum
-from cospeech.pose.encoding import Codec
-from cospeech.pose.joint_matrices import JointCodec
-from cospeech.pose.spline import SplineCodec
-from cospeech.speech.hearing import CausalHearing, Hearing
-from cospeech.speech.paper import PaperHearing
-from cospeech.speech.words import WordTable
+from cospeech.model.parts import CAUSAL, Part, open_hearing, parse_codec, with_known_parts
+from cospeech.model.parts import HEARING as HEARING
+from cospeech.model.parts import POSES as POSES
+from cospeech.model.parts import WORDS as WORDS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STARTER = Path(__file__).parent.parent / "assets" / "starter"
 MANIFEST = "manifest.json"
-POSES = "poses.safetensors"
 TEACHER_GRAPH = "teacher.onnx"  # one step; it reads its weights from the file below
 TEACHER_WEIGHTS = "teacher.safetensors"
 STUDENT_GRAPH = "student.onnx"  # every step; absent until the model is distilled
 STUDENT_INT8 = "student.int8.onnx"  # present where it is smaller and passes export's check
 STUDENT_FP16 = "student.fp16.onnx"  # for TensorRT
-WORDS = "words.json"  # either this, or
-HEARING = "hearing"  # a folder with a speech encoder and word vectors
 _CURE = "copy or export the bundle again"
 
 
@@ -34,6 +29,8 @@ _CURE = "copy or export the bundle again"
 class Manifest:
     """The fields that the engine reads."""
 
+    codec: Part
+    hearing: Part
     speakers: list[str]
     modes: list[str]
     sampler_steps: list[int]  # the student's
@@ -48,12 +45,12 @@ class Bundle:
         """By default, the starter that ships with the package."""
         self.folder = folder = Path(folder or STARTER)
         # `stated` is the whole manifest, with the fields that only training reads.
-        self.manifest, self.stated = _read_manifest(folder)
+        self.manifest, self.stated = read_manifest(folder)
         self.speakers = tuple(self.manifest.speakers)
-        self.codec = parse_codec(self.checked(POSES).read_bytes())
-        if not (folder / HEARING).is_dir():
+        self.codec = parse_codec(self.manifest.codec, self.checked(POSES).read_bytes())
+        if self.manifest.hearing == CAUSAL:  # The paper's hearing checks its own files.
             self.checked(WORDS)
-        self.hearing = open_hearing(folder, threads)
+        self.hearing = open_hearing(self.manifest.hearing, folder, threads)
 
     def has(self, name: str) -> bool:
         return name in self.manifest.checksums
@@ -68,24 +65,13 @@ class Bundle:
         return path
 
 
-def parse_codec(content: bytes) -> Codec:
-    arrays = safetensors.numpy.load(content)
-    return JointCodec(**arrays) if "std" in arrays else SplineCodec(**arrays)
-
-
-def open_hearing(folder: Path, threads: int = 1) -> Hearing:
-    """Of a bundle, or of prepared data."""
-    if (folder / HEARING).is_dir():
-        return PaperHearing(folder / HEARING, threads)
-    return CausalHearing(WordTable(**json.loads((folder / WORDS).read_bytes())))
-
-
-def _read_manifest(folder: Path) -> tuple[Manifest, dict[str, Any]]:
+def read_manifest(folder: Path) -> tuple[Manifest, dict[str, Any]]:
     if not (folder / MANIFEST).is_file():
         raise UserError(f"{folder} has no {MANIFEST}; give a folder that `cospeech export` wrote")
     try:
         stated = json.loads((folder / MANIFEST).read_bytes())
         check_format(folder, "bundle", stated["format"], FORMAT_VERSION)
-        return Manifest(**{field.name: stated[field.name] for field in fields(Manifest)}), stated
+        stated = with_known_parts(folder, stated, stated["format"])
+        return msgspec.convert(stated, Manifest), stated
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder / MANIFEST} is damaged ({error!r}); {_CURE}") from error

@@ -1,7 +1,6 @@
 """Build the starter corpus. The same data and seed give the same corpus."""
 
 import json
-import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -11,9 +10,9 @@ from tqdm import trange
 
 from cospeech.audio.files import read_audio
 from cospeech.errors import UserError
-from cospeech.files import written_whole
-from cospeech.model.bundle import WORDS, open_hearing
+from cospeech.files import scratch_in, written_whole
 from cospeech.model.inputs import speaker_vector
+from cospeech.model.parts import CAUSAL, WORDS, open_hearing
 from cospeech.pose.spline import TOKEN_FRAMES
 from cospeech.speech.features import FEATURES
 from cospeech.speech.hearing import Hearing, hear
@@ -28,6 +27,7 @@ from cospeech_training.data.acoustics import in_a_random_room
 from cospeech_training.data.normalisation import fit_spline_codec
 from cospeech_training.data.prepared import Description, pack, save_take
 from cospeech_training.data.takes import Take, paired, spline_rows
+from cospeech_training.outputs import own_folder
 
 TAKE_SECONDS = 60
 _PAIRED_SHARE = 0.05
@@ -42,6 +42,11 @@ def build_corpus(data: Path, out: Path, hours: float, seed: int) -> None:
     for name in ["mocap.tar.xz", "speech/ljspeech", "speech/librispeech", *PAIRED_TAKES]:
         if not (data / name).exists():
             raise UserError(f"{data / name} is missing; docs/model-card.md lists the sources")
+    with own_folder(out, "prepare"):
+        _build(data, out, hours, seed)
+
+
+def _build(data: Path, out: Path, hours: float, seed: int) -> None:
     paired_audio = [(data / name).with_suffix(".wav") for name in PAIRED_TAKES]
     lj_speech = sorted(data.glob("speech/ljspeech/*.flac"))
     # Real voices are listed twice, to be drawn as often as the synthetic ones.
@@ -52,9 +57,10 @@ def build_corpus(data: Path, out: Path, hours: float, seed: int) -> None:
         with written_whole(out / WORDS) as scratch:
             scratch.write_text(json.dumps(asdict(build_word_table())), "utf-8")
     count = max(round(hours * 3600 / TAKE_SECONDS), 1)
-    takes = _takes(load_library(data), voices, paired_audio, open_hearing(out), count, seed)
-    with tempfile.TemporaryDirectory(dir=out) as folder:
-        files = [Path(folder, f"{number}.npz") for number in range(count)]
+    hearing = open_hearing(CAUSAL, out)
+    takes = _takes(load_library(data), voices, paired_audio, hearing, count, seed)
+    with scratch_in(out) as folder:
+        files = [folder / f"{number}.npz" for number in range(count)]
         for path, take in zip(files, takes, strict=True):
             save_take(path, take)
         pack(out, Description("starter", list(STYLES), _LICENCE, _CREDITS), files, fit_spline_codec)

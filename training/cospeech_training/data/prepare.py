@@ -3,9 +3,8 @@
 import functools
 import hashlib
 import logging
-import multiprocessing
+import shutil
 import zlib
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +13,17 @@ from tqdm import tqdm
 
 from cospeech.audio.files import read_audio
 from cospeech.errors import UserError
-from cospeech.files import link_tree, written_whole
-from cospeech.model import bundle
+from cospeech.files import SCRATCH_PREFIX, link_tree, written_whole
+from cospeech.model import bundle, parts
 from cospeech.model.inputs import speaker_vector
 from cospeech.model.runtime import Model
+from cospeech.offline import Speech, gesture
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.encoding import SEED_FRAMES, Codec
+from cospeech.pose.humanoid import joints_named
 from cospeech.pose.joint_matrices import JointCodec, joint_rows
+from cospeech.pose.motion import Motion
+from cospeech.pose.rig import Rig
 from cospeech.pose.spline import TOKEN_FRAMES
 from cospeech.speech.features import SAMPLE_RATE
 from cospeech.speech.hearing import WINDOW_FRAMES, hear
@@ -28,14 +31,23 @@ from cospeech.speech.transcripts import read_words
 from cospeech.speech.words import Word
 from cospeech_client.wire import FPS, Skeleton
 from cospeech_training.data import genea
+from cospeech_training.data.hearing_folders import same_hearing
 from cospeech_training.data.motion_files import HUMANOID_CM, Captured, read_motion
 from cospeech_training.data.normalisation import fit_joint_codec, fit_spline_codec
-from cospeech_training.data.prepared import Description, description_of, pack, save_take
+from cospeech_training.data.prepared import (
+    RECIPE_PARTS,
+    Description,
+    description_of,
+    pack,
+    save_take,
+)
 from cospeech_training.data.recordings import DataSet, Recording, find_recordings
 from cospeech_training.data.takes import Take, paired, spline_rows
+from cospeech_training.data.workers import worker_pool
+from cospeech_training.outputs import check_own_folder, own_folder
 
 _MISMATCH_SECONDS = 5  # between a take's motion and its audio; BEAT's differ by up to 2
-_open_hearing = functools.cache(bundle.open_hearing)  # once in each worker
+_open_hearing = functools.cache(parts.open_hearing)  # once in each worker
 _open_model = functools.cache(Model)
 
 log = logging.getLogger("cospeech")
@@ -43,7 +55,8 @@ log = logging.getLogger("cospeech")
 
 @dataclass(frozen=True, eq=False)
 class _Plan:
-    out: Path
+    takes: Path  # the folder of saved takes
+    hearing: tuple[parts.Part, Path]  # and the folder that holds its files
     speakers: list[str]
     skeleton: Skeleton | None  # of the paper's codec; None for the starter's
     teacher: Path | None
@@ -64,35 +77,53 @@ def prepare(
     `model` is a bundle. It supplies the motion for audio that has none, and, for its own recipe,
     the normalisation and hearing too. Otherwise the paper recipe needs `hearing` in `out` first.
     """
+    check_own_folder(out, "prepare")
     data = find_recordings(source)
     if not data.recordings:
         raise UserError(f"{source} holds no audio or motion; docs/training.md gives the layouts")
+    with own_folder(out, "prepare"):
+        for unfinished in [*out.glob(f"{SCRATCH_PREFIX}*"), *out.glob(f"takes/{SCRATCH_PREFIX}*")]:
+            shutil.rmtree(unfinished)  # A run that was killed left it.
+        return _prepare(data, out, recipe, model, teacher_steps, workers)
+
+
+def _prepare(
+    data: DataSet,
+    out: Path,
+    recipe: str | None,
+    model: Path | None,
+    teacher_steps: int,
+    workers: int | None,
+) -> dict[str, str]:
     opened = bundle.Bundle(model) if model else None
     given = description_of(opened) if opened else None
     recipe = recipe or (given.recipe if given else "starter")
     codec = opened.codec if opened and given and given.recipe == recipe else None
-    _provide_hearing(out, recipe, model if codec else None)
+    codec_part, hearing = (given.codec, given.hearing) if given and codec else RECIPE_PARTS[recipe]
+    new_words = _provide_hearing(out, hearing, model if codec else None)
     speakers = _speakers(data, given, fixed=codec is not None)
     skeleton = None
     if recipe == "paper":
         skeleton = codec.skeleton if codec else genea.SKELETON if data.is_genea else HUMANOID_CM
     settings = [
-        out / bundle.WORDS,
+        new_words or out / bundle.WORDS,
         *out.glob(f"{bundle.HEARING}/*"),
         model and model / bundle.MANIFEST,
     ]
-    stamp = repr((recipe, speakers, teacher_steps, *map(_version, settings)))
-    plan = _Plan(out, speakers, skeleton, model, teacher_steps, stamp)
+    # Version 1 is left out of the stamp, so that the takes which release 0.1.0 saved still count.
+    later_parts = [part for part in (codec_part, hearing) if part.version > 1]
+    stamp = repr((recipe, speakers, teacher_steps, *map(_version, settings), *later_parts))
+    heard_by = hearing, new_words.parent if new_words else out
+    plan = _Plan(out / "takes", heard_by, speakers, skeleton, model, teacher_steps, stamp)
 
-    # Spawned, because ONNX Runtime's threads do not survive a fork.
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+    with worker_pool(workers) as pool:
         work = pool.map(functools.partial(_prepared_take, plan), data.recordings)
         results = list(tqdm(work, "takes", len(data.recordings)))
     skipped = {r.name: x for r, x in zip(data.recordings, results, strict=True) if type(x) is str}
     for name, reason in skipped.items():
         log.warning("Skipped %s: %s", name, reason)
     if not (files := [result for result in results if isinstance(result, Path)]):
-        raise UserError(f"no take in {source} could be used; mend them as said above")
+        raise UserError("no take could be used; mend them as said above")
 
     def fit_codec(sample: list[Take]) -> Codec:
         return codec or (
@@ -102,26 +133,35 @@ def prepare(
     sources: list[Description | DataSet] = [given, data] if given else [data]
     licence = " AND ".join(dict.fromkeys(s.licence for s in sources if s.credits)) or data.licence
     credits = "; ".join(dict.fromkeys(s.credits for s in sources if s.credits))
-    pack(out, Description(recipe, speakers, licence, credits), files, fit_codec)
+    description = Description(recipe, speakers, licence, credits, codec_part, hearing)
+    pack(out, description, files, fit_codec, new_words)
     return skipped
 
 
-def _provide_hearing(out: Path, recipe: str, model: Path | None) -> None:
-    name, other = (
-        (bundle.HEARING, bundle.WORDS) if recipe == "paper" else (bundle.WORDS, bundle.HEARING)
-    )
-    if (out / other).exists():
+def _provide_hearing(out: Path, hearing: parts.Part, model: Path | None) -> Path | None:
+    """Put the hearing's files in `out`. Returns a word table that must wait to replace another."""
+    words, folder = out / bundle.WORDS, out / bundle.HEARING
+    if (folder if hearing == parts.CAUSAL else words).exists():
         raise UserError(f"{out} was prepared for the other recipe; choose a new folder")
-    if recipe == "starter":
-        table = bundle.Bundle(model).checked(name).read_bytes()
-        if not (out / name).exists() or (out / name).read_bytes() != table:
-            with written_whole(out / name) as scratch:
+    if hearing == parts.CAUSAL:
+        table = bundle.Bundle(model).checked(bundle.WORDS).read_bytes()
+        replaces = words.exists() and words.read_bytes() != table
+        path = out / "takes" / bundle.WORDS if replaces else words
+        if not path.exists() or path.read_bytes() != table:
+            with written_whole(path) as scratch:
                 scratch.write_bytes(table)
-    elif model and not (out / name).exists():
-        with written_whole(out / name) as scratch:
-            link_tree(model / name, scratch)
-    elif not (out / name).exists():
-        raise UserError("the paper recipe needs word vectors; give --word-vectors or --model")
+        return path if replaces else None
+    if not folder.exists():
+        if not model:
+            raise UserError("the paper recipe needs word vectors; give --word-vectors or --model")
+        with written_whole(folder) as scratch:
+            link_tree(model / bundle.HEARING, scratch)
+    elif model and not same_hearing(folder, model / bundle.HEARING):
+        raise UserError(
+            f"{out} has another speech encoder or other word vectors than {model}; "
+            "choose a new folder"
+        )
+    return None
 
 
 def _speakers(data: DataSet, given: Description | None, fixed: bool) -> list[str]:
@@ -151,12 +191,13 @@ def _prepared_take(plan: _Plan, recording: Recording) -> Path | str:
     """The saved take, or the reason that there is none."""
     inputs = map(_version, (recording.audio, recording.motion, recording.words))
     key = repr((plan.stamp, recording.name, recording.speaker, recording.has_fingers, *inputs))
-    path = plan.out / "takes" / f"{hashlib.sha256(key.encode()).hexdigest()[:20]}.npz"
-    try:
-        if not path.exists():
-            save_take(path, _take(plan, recording))
-    except UserError as error:
-        return str(error)
+    path = plan.takes / f"{hashlib.sha256(key.encode()).hexdigest()[:20]}.npz"
+    if not path.exists():
+        try:
+            take = _take(plan, recording)
+        except UserError as error:
+            return str(error)
+        save_take(path, take)
     return path
 
 
@@ -183,7 +224,7 @@ def _take(plan: _Plan, recording: Recording) -> Take:
         speaker, rows = _taught(plan, recording.name, audio, words)
     if not np.isfinite(rows).all():
         raise UserError("its motion is not finite")
-    speech = hear(_open_hearing(plan.out), audio, words)
+    speech = hear(_open_hearing(*plan.hearing), audio, words)
     token_frames = 1 if plan.skeleton else TOKEN_FRAMES
     return paired(
         rows, speech, token_frames, speaker_vector(plan.speakers, {speaker: 1}), has_fingers
@@ -201,15 +242,27 @@ def _taught(plan: _Plan, name: str, audio: np.ndarray, words: list[Word]) -> tup
     if not speakers:
         raise UserError("it has no motion, and the data's speakers have taken the model's places")
     speaker = speakers[seed % len(speakers)]
-    native = plan.skeleton is not None and isinstance(model.bundle.codec, JointCodec)
-    stream = GestureStream(model, seed=seed, native=native)
+    stream = GestureStream(model, seed=seed, native=True)  # the model's own motion, with no layers
     stream.set_style({speaker: 1})
-    stream.push_words(words)
-    stream.push_audio(audio)
-    stream.finish()
-    motion = stream.pull()
-    if native:
-        translations = np.tile(motion.skeleton.offsets, (len(motion), 1, 1))
-        translations[:, 0] = motion.root
+    motion = gesture(stream, Speech([audio], words))
+    if not isinstance(model.bundle.codec, JointCodec):
+        return speaker, _rows(plan, Captured(motion))
+    translations = np.tile(motion.skeleton.offsets, (len(motion), 1, 1))
+    translations[:, 0] = motion.root
+    if plan.skeleton:
         return speaker, joint_rows(motion.rotations, translations)
-    return speaker, _rows(plan, Captured(motion))
+    rig = Rig(motion.skeleton)
+    on_humanoid = rig.to_humanoid(motion.rotations, translations)
+    return speaker, _rows(
+        plan, Captured(_planted(on_humanoid) if rig.bones["hips"] else on_humanoid)
+    )
+
+
+def _planted(motion: Motion) -> Motion:
+    """Move the hips so that the point between the feet stands still.
+
+    Native motion has a position only for its root. Where the hips are below the root, as in
+    GENEA's skeleton, their sway is missing, and the feet would slide.
+    """
+    feet = motion.positions()[:, joints_named("Foot")].mean(1)
+    return Motion(motion.rotations, motion.root - (feet - feet.mean(0)))

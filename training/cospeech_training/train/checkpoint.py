@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -11,13 +12,13 @@ from torch import Tensor
 
 from cospeech.errors import UserError
 from cospeech.files import check_format, written_whole
-from cospeech.model import bundle
-from cospeech_training.data.prepared import Description, description_of
+from cospeech.model import bundle, parts
+from cospeech_training.data.prepared import Description, description_in, description_of
 from cospeech_training.model.clip_model import ClipModel
 from cospeech_training.model.layouts import build_model
 from cospeech_training.recipe import Sizes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHECKPOINT = "checkpoint.safetensors"
 
 
@@ -33,6 +34,7 @@ class Checkpoint:
     sampler_steps: list[int] = field(default_factory=list)  # the student's
     noise_scale: float = 1.0  # the student's
     step: int = 0
+    job: dict[str, Any] = field(default_factory=dict)  # what a resumed run must match
 
     def model(self, role: str | None = None) -> ClipModel:
         """The "teacher" or the "student"; with no role, an untrained model."""
@@ -58,27 +60,28 @@ class Checkpoint:
             "sampler_steps": self.sampler_steps,
             "noise_scale": self.noise_scale,
             "step": self.step,
+            "job": self.job,
         }
         with written_whole(run / CHECKPOINT) as scratch:
-            safetensors.torch.save_file(flat, scratch, {"cospeech": json.dumps(header)})
+            # Python writes it, because `save_file` would hide that the disk is full.
+            scratch.write_bytes(safetensors.torch.save(flat, {"cospeech": json.dumps(header)}))
 
 
-def inherited_files(folder: Path) -> tuple[dict[str, bytes], str | None]:
+def inherited_files(folder: Path, description: Description) -> tuple[dict[str, bytes], str | None]:
     """A checkpoint's `files` and `hearing`, from prepared data or a bundle."""
-    hearing = (
-        str((folder / bundle.HEARING).resolve()) if (folder / bundle.HEARING).is_dir() else None
-    )
-    names = [bundle.POSES] if hearing else [bundle.POSES, bundle.WORDS]
-    return {name: (folder / name).read_bytes() for name in names}, hearing
+    files = {parts.POSES: (folder / parts.POSES).read_bytes()}
+    if description.hearing == parts.CAUSAL:
+        return files | {parts.WORDS: (folder / parts.WORDS).read_bytes()}, None
+    return files, str((folder / parts.HEARING).resolve())
 
 
 def teacher_of_bundle(folder: Path) -> Checkpoint:
     opened = bundle.Bundle(folder)
     weights = safetensors.torch.load_file(opened.checked(bundle.TEACHER_WEIGHTS))
     shape = Sizes(**opened.stated["sizes"]), opened.manifest.widths
-    return Checkpoint(
-        description_of(opened), *shape, *inherited_files(folder), {"teacher": weights}
-    )
+    description = description_of(opened)
+    inherited = inherited_files(folder, description)
+    return Checkpoint(description, *shape, *inherited, {"teacher": weights})
 
 
 def load_checkpoint(run: Path) -> Checkpoint:
@@ -86,6 +89,10 @@ def load_checkpoint(run: Path) -> Checkpoint:
     if (run / bundle.MANIFEST).is_file():
         return teacher_of_bundle(run)
     path = run / CHECKPOINT if run.is_dir() else run
+    if not path.exists():
+        raise UserError(
+            f"there is no {path}; give a bundle, or a folder that `cospeech train` wrote"
+        )
     groups: dict[str, dict[str, Tensor]] = {}
     try:
         with safe_open(path, "pt") as file:
@@ -93,15 +100,13 @@ def load_checkpoint(run: Path) -> Checkpoint:
             for key in file.keys():  # noqa: SIM118 (it is not a dict)
                 group, name = key.split("/", 1)
                 groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
-    except (SafetensorError, OSError, KeyError, TypeError) as error:
+        check_format(path, "checkpoint", header["format"], FORMAT_VERSION)
+        description = description_in(path, header)
+        del header["format"], header["description"]
+        files = {name: content.numpy().tobytes() for name, content in groups.pop("files").items()}
+        sizes = Sizes(**header.pop("sizes"))
+        return Checkpoint(description, sizes, files=files, tensors=groups, **header)
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise UserError(
             f"{path} is not a checkpoint ({error}); give a folder that `cospeech train` wrote"
         ) from error
-    check_format(path, "checkpoint", header.pop("format"), FORMAT_VERSION)
-    return Checkpoint(
-        Description(**header.pop("description")),
-        Sizes(**header.pop("sizes")),
-        files={name: content.numpy().tobytes() for name, content in groups.pop("files").items()},
-        tensors=groups,
-        **header,
-    )

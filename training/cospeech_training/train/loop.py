@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from accelerate import Accelerator
-from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from cospeech.errors import UserError
@@ -16,22 +15,27 @@ from cospeech_training.model.clip_model import ClipModel
 from cospeech_training.recipe import Settings
 from cospeech_training.train.batches import Clips, ClipSource
 from cospeech_training.train.checkpoint import Checkpoint
+from cospeech_training.train.curves import Curves
 from cospeech_training.train.muon import Muon
 from cospeech_training.train.objectives import Lesson, Objective
+from cospeech_training.train.resuming import allow_another_learning_rate
 
 _SAVE_SECONDS = 60
 _VALIDATION_BATCHES = 4
 
 
-def start_accelerator(precision: str) -> Accelerator:
-    """With "auto", bfloat16 is used where the hardware has it; emulated, it is far slower."""
-    if precision == "auto":
-        gpu = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-        cpu = not torch.cuda.is_available() and torch.cpu._is_avx512_bf16_supported()
-        precision = "bf16" if gpu or cpu else "fp32"
-    return Accelerator(
-        mixed_precision="bf16" if precision == "bf16" else "no", cpu=not torch.cuda.is_available()
-    )
+def start_accelerator() -> Accelerator:
+    # Accelerate would fix the precision for the life of the process, so `fit` applies that itself.
+    return Accelerator(mixed_precision="no", cpu=not torch.cuda.is_available())
+
+
+def _uses_bfloat16(precision: str) -> bool:
+    """With "auto", only where the hardware has it, because emulating it is far slower."""
+    if precision != "auto":
+        return precision == "bf16"
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def fit(
@@ -43,6 +47,7 @@ def fit(
     settings: Settings,
     run: Path,
     seed: int,
+    precision: str,
 ) -> None:
     """Train the checkpoint's `role` from its step on, saving it in `run` every minute."""
     average = checkpoint.model(role).to(accelerator.device)
@@ -54,31 +59,36 @@ def fit(
     source = ClipSource(data, settings)
     held_out = ClipSource(data, settings, validation=True)
     mine = slice(accelerator.process_index, None, accelerator.num_processes)
-    curves = SummaryWriter(run / "curves") if accelerator.is_main_process else None
+    curves = Curves(run / "curves") if accelerator.is_main_process else None
 
     def batch(clips: ClipSource, key: list[int], rows: slice) -> list[Clips]:
         groups = clips.batch(np.random.default_rng(key))
         return [group.share(rows, accelerator.device) for group in groups]
 
-    def save(curves: SummaryWriter) -> None:
+    def save(curves: Curves) -> None:
         check = Objective(average, settings, lesson)
         with torch.no_grad():
             losses = [check(batch(held_out, [n], slice(None))) for n in range(_VALIDATION_BATCHES)]
         validation = torch.stack(losses).mean().item()
-        curves.add_scalar("loss/validation", validation, checkpoint.step)
+        curves.add("loss/validation", validation, checkpoint.step)
         progress.set_postfix(validation=f"{validation:.5f}")
         _store(checkpoint, model, optimisers)
         checkpoint.tensors[role] = average.state_dict()
         checkpoint.save(run)
+        curves.save()
 
     steps = range(checkpoint.step, settings.steps)
     progress = tqdm(steps, role, settings.steps, initial=steps.start, disable=curves is None)
-    saved_at = time.monotonic()
+    saved_at, bfloat16 = time.monotonic(), _uses_bfloat16(precision)
     for step in progress:
         torch.manual_seed(hash((seed, step, accelerator.process_index)))  # for dropout
-        loss = objective(batch(source, [seed, step, 1], mine))
+        # With no cache, weights cast for a rollout without gradients are never used for learning.
+        with torch.autocast(accelerator.device.type, torch.bfloat16, bfloat16, cache_enabled=False):
+            loss = objective(batch(source, [seed, step, 1], mine))
         accelerator.backward(loss)
         if not torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
+            if accelerator.is_main_process:
+                allow_another_learning_rate(run)
             raise UserError(f"training diverged at step {step}; lower learning_rate and resume")
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = _learning_rate(step, settings)
@@ -90,12 +100,10 @@ def fit(
                 mean.lerp_(weight, 1 - kept)
         checkpoint.step = step + 1
         if curves:
-            curves.add_scalar("loss/train", loss.item(), checkpoint.step)
+            curves.add("loss/train", loss.item(), checkpoint.step)
             if checkpoint.step == settings.steps or time.monotonic() - saved_at > _SAVE_SECONDS:
                 save(curves)
                 saved_at = time.monotonic()
-    if curves:
-        curves.close()
     accelerator.end_training()
 
 
