@@ -1,0 +1,1 @@
+"""Train and evaluate the classifier that chooses gestures from words."""
