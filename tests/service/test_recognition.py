@@ -205,7 +205,7 @@ def test_a_recogniser_that_crashes_or_hangs_is_replaced(
 @pytest.fixture
 def kill_while_loading(monkeypatch):
     """Kills the first `count` recognisers as they start, and gives a list of all that started."""
-    monkeypatch.setattr(recognition, "_RESTART_SECONDS", 0.001)
+    monkeypatch.setattr("cospeech.service.child._RESTART_SECONDS", 0.001)
     started, start = [], subprocess.Popen
 
     def arrange(count):
