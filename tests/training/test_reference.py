@@ -19,11 +19,12 @@ from cospeech.pose.humanoid import JOINT
 from cospeech.pose.joint_matrices import joint_transforms
 from cospeech.pose.motion import Motion
 from cospeech_exporter.dsg import authors_codec, read_authors_checkpoint
+from cospeech_exporter.export import check_replaceable
 from cospeech_training.data import genea
 from cospeech_training.data.motion_files import read_motion
 from paper_speech.stand_ins import tiny_encoder, tiny_vectors
 from training.streaming import poses_from_run
-from training.tiny import cospeech
+from training.tiny import cospeech, refusal
 
 CASES = [("x0_t0", 0, 1), ("x0_t499", 499, 1), ("x0_t999", 999, 1), ("x0_t499_no_speaker", 499, 0)]
 
@@ -82,6 +83,7 @@ def test_an_imported_checkpoint_matches_and_runs(
     hearing = ["--word-vectors", tiny_vectors(tmp_path / "words.vec")]
     hearing += ["--speech-encoder", tiny_encoder(tmp_path / "encoder", 1024)]
     cospeech("import-dsg", authors_file, "--mean", mean, "--std", std, *hearing, "-o", bundle)
+    check_replaceable(bundle, read_authors_checkpoint(authors_file))  # so it can be run again
     session = onnxruntime.InferenceSession(bundle / "teacher.onnx")
     for key, step, named in CASES:
         feed = {"noisy": draw("noisy", (1, 150, 2232)), "step": np.array([step])}
@@ -96,6 +98,12 @@ def test_an_imported_checkpoint_matches_and_runs(
     assert np.isfinite(motion.rotations).all()
     first, streamed = poses_from_run(audio, bundle, last_frame=44)
     assert np.allclose(streamed, motion.rotations[first:], atol=1e-4)
+
+
+def test_importing_keeps_another_bundle(authors_file, statistics, released, capsys):
+    options = ["--mean", statistics[0], "--std", statistics[1], "--word-vectors", "unread.vec"]
+    bundle = released.parent / "paper" / "bundle"
+    assert "another model" in refusal(capsys, "import-dsg", authors_file, *options, "-o", bundle)
 
 
 class Payload:

@@ -38,6 +38,8 @@ ema = 0.5
 
 
 def cospeech(*arguments):
+    if arguments[0] in ("train", "distill") and "--precision" not in arguments:
+        arguments = (*arguments, "--precision", "fp32")  # "auto" depends on the processor.
     assert main([str(argument) for argument in arguments]) == 0
 
 
