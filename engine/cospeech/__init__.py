@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cospeech.config import load_config as load_config
     from cospeech.errors import UserError as UserError
     from cospeech.model.runtime import Model as Model
+    from cospeech.perform.performer import Performer as Performer
     from cospeech.perform.schedule import LIVE as LIVE
     from cospeech.perform.schedule import WINDOW as WINDOW
     from cospeech.perform.stream import GestureStream as GestureStream
@@ -27,6 +28,7 @@ _HOMES = {
     "LIVE": "perform.schedule",
     "Model": "model.runtime",
     "Motion": "pose.motion",
+    "Performer": "perform.performer",
     "UserError": "errors",
     "WINDOW": "perform.schedule",
     "Word": "speech.words",

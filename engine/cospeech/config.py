@@ -1,5 +1,6 @@
 """The engine's settings, and config.toml, which explains each one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -28,6 +29,9 @@ class Config:
     backend: BackendName = "auto"
     threads: Annotated[int, Meta(ge=1, le=256)] = 1
     max_hop: Annotated[int, Meta(ge=1, le=9)] = 6
+    gestures: Path | None = None
+    gestures_off: Sequence[str] = ()
+    auto_gestures: bool = True
     view: bool = False
     view_port: Annotated[int, Meta(ge=0, le=65535)] = 8080
     # Spelled out, because importing the client would load NumPy for `--help`.
@@ -46,6 +50,7 @@ class Config:
 
     def __post_init__(self) -> None:
         check_fields(self)
+        object.__setattr__(self, "gestures_off", tuple(self.gestures_off))  # TOML gives a list.
         if self.source not in SOURCES and not Path(self.source).exists():
             meant = nearest(Path(self.source).name, SOURCES, cutoff=0.45)
             cure = f"did you mean {meant!r}?" if meant else "check the path"
@@ -58,9 +63,21 @@ class Config:
 
 def load_config(path: Path | None = None, **overrides: Any) -> Config:
     """Read `path`, or else ./config.toml if there is one. Overrides that are None are not set."""
+    return _load(path, overrides, only=None)
+
+
+def load_some(path: Path | None, **overrides: Any) -> Config:
+    """As `load_config`, but of the file it reads only the settings that `overrides` names.
+
+    So a command that serves nothing is not stopped by a setting for `run`, or by another program's.
+    """
+    return _load(path, overrides, only=set(overrides))
+
+
+def _load(path: Path | None, overrides: dict[str, Any], only: set[str] | None) -> Config:
     path = path or (Path("config.toml") if Path("config.toml").is_file() else None)
     overrides = {name: value for name, value in overrides.items() if value is not None}
-    settings = _read(path) if path else {}
+    settings = _read(path, only) if path else {}
     try:
         return Config(**settings | overrides)
     except UserError as error:
@@ -70,9 +87,9 @@ def load_config(path: Path | None = None, **overrides: Any) -> Config:
         raise
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, only: set[str] | None) -> dict[str, Any]:
     kinds = {field.name: field.type for field in fields(Config)}
-    settings = read_toml(path)
+    settings = {name: v for name, v in read_toml(path).items() if only is None or name in only}
     with blaming(path):
         check_names(settings, kinds)
     for name, value in settings.items():

@@ -12,9 +12,10 @@ from cospeech.audio.files import audio_blocks
 from cospeech.errors import UserError
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.motion import Motion, concatenate
+from cospeech.settings import blaming
 from cospeech.speech.features import SAMPLE_RATE
 from cospeech.speech.recogniser import find_model, recognise
-from cospeech.speech.transcripts import read_words
+from cospeech.speech.transcripts import NoTimes, read_words
 from cospeech.speech.words import Word
 
 _find_model = cache(find_model)  # so that a folder of files tries one download, not one each
@@ -38,9 +39,20 @@ def read_speech(
     if not blocks:
         raise UserError(f"{audio} is empty; give a file with sound in it")
     if words:
-        return Speech(blocks, read_words(words, sum(map(len, blocks)) / SAMPLE_RATE, tier))
+        return Speech(blocks, timed_words(words, blocks, tier))
     folder = _find_model(vosk_model) if recognition else None
     return Speech(blocks, recognise(blocks, folder) if folder else [])
+
+
+def timed_words(path: Path, blocks: Sequence[np.ndarray], tier: str | None = None) -> list[Word]:
+    """A transcript's words. A script with no times is aligned to the audio."""
+    try:
+        return read_words(path, sum(map(len, blocks)) / SAMPLE_RATE, tier)
+    except NoTimes as script:
+        from cospeech.speech.alignment import align
+
+        with blaming(path):
+            return align(script.text, np.concatenate(blocks))
 
 
 def gesture(stream: GestureStream, speech: Speech) -> Motion:

@@ -14,8 +14,8 @@ from cospeech.model import backends
 from cospeech.model.backends.base import example_feed, float_graph, output_shape, shapes
 from cospeech.model.backends.cpu import CpuBackend
 from cospeech.model.backends.cuda import PROVIDER, BoundSession
+from cospeech.perform.draft import fill_orders
 from cospeech.perform.schedule import AHEAD, Schedule
-from cospeech.perform.stream import step_together
 from cospeech.speech.features import first_sample
 
 ANY_PORT = {"publish": "tcp://127.0.0.1:*", "listen": "tcp://127.0.0.1:*"}
@@ -89,7 +89,7 @@ def test_an_engine_meets_no_new_shape_after_it_has_started(gpu):
         for schedule in (LIVE, AHEAD, Schedule(settings.max_hop, settings.max_hop), WINDOW):
             for stream in streams:
                 stream.schedule = schedule
-            step_together(streams)
+            fill_orders([stream.order() for stream in streams])
     assert len(set(gpu.runs)) == 12
     assert set(gpu.runs) <= captured
 

@@ -1,10 +1,12 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 
+from cospeech.assets import SAMPLE
 from cospeech.audio.files import read_audio
 from cospeech.cli import main
 from cospeech.formats import glb
@@ -14,6 +16,7 @@ from cospeech.model.bundle import STARTER
 from cospeech.perform.schedule import MODES
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.humanoid import HUMANOID
+from cospeech.speech.transcripts import read_words
 from cospeech.speech.words import Word
 from files import rigs
 from files.sounds import voice, write_sound
@@ -52,7 +55,11 @@ def video_frames(path):
 def test_the_npz_follows_the_contract(generate):
     generate()
     with np.load("out.npz", allow_pickle=False) as arrays:
-        assert set(arrays) == {"rotations", "root", "joints", "parents", "offsets", "fps"}
+        assert set(arrays) == {
+            *("rotations", "root", "joints", "parents", "offsets", "fps"),
+            *("gesture_names", "gesture_times"),
+        }
+        assert arrays["gesture_names"].shape == arrays["gesture_times"].shape == (0,)
         assert arrays["rotations"].shape == (135, len(HUMANOID.joints), 4)
         assert arrays["root"].shape == (135, 3)
         assert (arrays["joints"][0], arrays["parents"][0], arrays["fps"]) == ("hips", -1, 30)
@@ -62,7 +69,7 @@ def test_the_npz_follows_the_contract(generate):
 @pytest.mark.parametrize("mode", MODES)
 def test_it_equals_a_stream_given_the_same_choices(generate, model, folder, mode):
     speaker = f"{model.bundle.speakers[-1]}=0.7,{model.bundle.speakers[0]}=0.3"
-    word = next(iter(model.bundle.hearing.table.vectors))
+    word = "Hello!"
     (folder / "words.tsv").write_text(f"1.0\t1.5\t{word}\n")
     stream = GestureStream(model, MODES[mode], 7)
     stream.set_style(speaker, 1.4)
@@ -73,6 +80,36 @@ def test_it_equals_a_stream_given_the_same_choices(generate, model, folder, mode
     motion = generate(*options, "--words", "words.tsv", "--model", str(STARTER))
     assert np.array_equal(motion.rotations, stream.pull().rotations)
     assert not np.array_equal(motion.rotations, generate(*options).rotations)
+
+
+def strokes():
+    with np.load("out.npz", allow_pickle=False) as arrays:
+        return list(zip(arrays["gesture_names"], arrays["gesture_times"], strict=True))
+
+
+def test_the_npz_lists_the_gestures_that_the_options_and_the_config_allow(generate, folder):
+    (folder / "words.tsv").write_text("1.0\t1.5\tHello!\n3.0\t3.5\t[ok] then\n")
+    generate("--words", "words.tsv")
+    assert strokes() == [("wave", 1), ("ok", 3)]
+    generate("--words", "words.tsv", "--no-auto-gestures")
+    assert strokes() == [("ok", 3)]
+    (folder / "config.toml").write_text('gestures_off = ["ok"]\nsource = "gone.wav"\n[other]\n')
+    try:
+        generate("--words", "words.tsv")
+    finally:
+        (folder / "config.toml").unlink()
+    assert strokes() == [("wave", 1)]
+
+
+def test_a_script_with_no_times_is_aligned(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    words = read_words(SAMPLE.with_suffix(".tsv"))
+    texts = [f"[me] {word.text}" if word.text == "hands" else word.text for word in words]
+    Path("script.txt").write_text(" ".join(texts))
+    options = ["--words", "script.txt", "--no-auto-gestures", "-o", "out.npz"]
+    assert main(["generate", str(SAMPLE), *options]) == 0
+    [start] = [word.start for word in words if word.text == "hands"]
+    assert strokes() == [("me", pytest.approx(start, abs=0.15))]
 
 
 def test_each_sampler_and_step_count_gives_its_own_motion(generate):

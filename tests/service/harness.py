@@ -10,17 +10,12 @@ import threading
 import time
 import wave
 
-import msgpack
 import numpy as np
 import pytest
 
-from cospeech import Config
-from cospeech.pose import rotations as quat
-from cospeech.pose.humanoid import ARMS
-from cospeech.service.load import Load
-from cospeech.service.messages import parse
-from cospeech.service.stage import Stage
-from cospeech_client import Client, Subscriber, wire
+from cospeech import Config, Motion
+from cospeech.pose import measures
+from cospeech_client import Client, Subscriber
 
 ANY_PORT = "tcp://127.0.0.1:*"
 PATIENCE = 60  # seconds
@@ -65,9 +60,11 @@ def assert_unbroken(poses):
 
 def arm_speed(poses):
     """Mean degrees a second."""
-    arms = rotations(poses)[:, ARMS]
-    turns = quat.to_rotvec(quat.multiply(quat.inverse(arms[:-1]), arms[1:]))
-    return 30 * np.degrees(np.linalg.norm(turns, axis=-1)).mean()
+    return measures.speed(Motion.of(poses))[1:].mean()
+
+
+def largest_arm_step(poses):
+    return measures.largest_arm_step(Motion.of(poses))
 
 
 def write_wav(path, samples):
@@ -166,38 +163,3 @@ class Command:
     def kill(self):
         self.process.kill()
         self.process.wait()
-
-
-class Simulation:
-    """A stage on a made-up clock, where steps take no time. Requests go through the parser."""
-
-    def __init__(self, model, hop=1, **settings):
-        self.now = 0.0
-        self.stage = Stage(model, config(**settings), self.now)
-        self.stage.load = self.load = Load(1e-6, 6, self.now)
-        self.load.hop = hop
-        self.poses, self.times, self.events = {}, {}, {}  # lists, by agent
-
-    def send(self, op, samples=None, **fields):
-        if samples is not None:
-            fields = {"pcm": samples.tobytes(), "rate": RATE, **fields}
-        return self.stage.handle(parse(msgpack.packb({"op": op, **fields}), 16), self.now)
-
-    def wait(self, seconds):
-        end = self.now + seconds
-        while self.stage.wake_at <= end:
-            self.now = max(self.now, self.stage.wake_at)
-            self.stage.step(self.now)
-            for topic, payload in self.stage.publish(self.now):
-                kind, agent, _ = topic.decode().split("/")
-                if kind == "pose":
-                    self.poses.setdefault(agent, []).append(wire.decode_pose(payload))
-                    self.times.setdefault(agent, []).append(self.now)
-                elif kind == "event":
-                    self.events.setdefault(agent, []).append(wire.decode_event(payload))
-        self.now = end
-
-    def speak_live(self, samples, chunk=320):
-        for start in range(0, len(samples), chunk):
-            self.wait(chunk / RATE)
-            self.send("audio", samples[start : start + chunk])

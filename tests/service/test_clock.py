@@ -4,7 +4,8 @@ import pytest
 from cospeech.audio.resampler import Resampler
 from cospeech.service.clock import FrameClock
 from cospeech.speech.features import first_sample
-from service.harness import RATE, Simulation
+from service.harness import RATE
+from service.simulation import Simulation
 
 
 @pytest.mark.parametrize("speed", [0.999, 1.001])
@@ -26,7 +27,7 @@ def test_an_agent_adds_and_drops_no_sample_for_drift(model, speech, speed):
     """Twenty times the drift, so that seconds show it."""
     simulation = Simulation(model)
     for chunk in np.split(speech[: 12 * RATE], 600):
-        simulation.wait(0.02 / speed)
+        simulation.run(0.02 / speed)
         simulation.send("audio", chunk)
     assert simulation.stage.agents["default"].stream.samples == 12 * RATE
     assert len(simulation.poses["default"]) == pytest.approx(12 * 30, abs=3)

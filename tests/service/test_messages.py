@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from cospeech import UserError
 from cospeech.service.messages import Request, parse
-from service.harness import Simulation, assert_unbroken
+from service.harness import assert_unbroken
+from service.simulation import Simulation
 
 seeded = settings(derandomize=True, deadline=None, max_examples=250, database=None)
 SOUND = {"rate": 16000, "pcm": b"\0\1" * 800, "format": "int16", "restore": {"intensity": 1}}
@@ -16,6 +17,8 @@ VALID = [
     {"op": "audio", "agent": "default", **SOUND},
     {"op": "say", "utterance": "a", "index": 0, "last": True, "words": [["hi", 0, 1]], **SOUND},
     {"op": "style", "style": "", "intensity": 1.5},
+    {"op": "look", "target": [1.0, 1.6, 2.0]},
+    {"op": "gesture", "name": "point", "target": [1.0, 1.6, 2.0]},
     {"op": "words", "text": "hello"},
     {"op": "create", "agent": "other", "seed": 1},
     *({"op": op} for op in ("interrupt", "status")),
@@ -26,6 +29,7 @@ SCALARS = st.one_of(
 )
 VALUES = st.one_of(
     SCALARS,
+    st.tuples(st.floats(), st.floats(), st.floats()),
     st.lists(st.tuples(st.text(), st.floats(), st.floats())),
     st.dictionaries(st.sampled_from(["style", "intensity", "natural"]), SCALARS),
 )
@@ -48,10 +52,10 @@ def test_any_value_in_any_field_is_used_or_refused(model, data):
     request[data.draw(st.sampled_from(sorted(request)))] = data.draw(VALUES)
     simulation = Simulation(model, hop=6)
     simulation.send("create")
-    simulation.wait(0.09)
+    simulation.run(0.09)
     with suppress(UserError):
         msgpack.packb(simulation.send(**request))
-    simulation.wait(0.4)
+    simulation.run(0.4)
     assert len(simulation.poses["default"]) > 5
     assert_unbroken(simulation.poses["default"])
 

@@ -1,4 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+import zmq
 
 from cospeech import Engine
 from cospeech.service.keys import make_keys
@@ -44,3 +47,15 @@ def test_two_engines_serve_their_own_agents_behind_one_address(command, speech, 
     for client in clients:
         client.close()
     assert proxy.press_ctrl_c() == 0
+
+
+def test_a_request_that_an_engine_dies_with_is_sent_again(command):
+    address = free_address()
+    proxy = command("proxy", "--engine", free_address(), address)
+    with Client(proxy.listen, timeout=PATIENCE) as client, ThreadPoolExecutor() as pool:
+        with zmq.Context() as context, context.socket(zmq.ROUTER) as doomed:
+            doomed.bind(address)
+            status = pool.submit(until, lambda: answers(client))
+            assert doomed.poll(1000 * PATIENCE)
+        with Engine(config(listen=address)):
+            assert "default" in status.result(PATIENCE / 2)["agents"]

@@ -180,7 +180,7 @@ def recognisers():
 def test_a_recogniser_that_crashes_or_hangs_is_replaced(
     vosk_model, korean, speech, fault, caplog, monkeypatch
 ):
-    monkeypatch.setattr("cospeech.service.stage._STALE_SECONDS", 60)  # for a busy machine
+    monkeypatch.setattr("cospeech.service.listeners._STALE_SECONDS", 60)  # for a busy machine
     caplog.set_level(logging.WARNING)
     events = []
     with (

@@ -18,7 +18,6 @@ from cospeech_client import Client, Subscriber
 from service.harness import (
     PATIENCE,
     RATE,
-    Simulation,
     Witness,
     arm_speed,
     assert_unbroken,
@@ -28,6 +27,7 @@ from service.harness import (
     until,
     write_wav,
 )
+from service.simulation import Simulation
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -173,7 +173,7 @@ def test_the_demo_needs_no_sound_device(command, no_sound):
         demo.says(r"Open http://127\.0\.0\.1")
         demo.says("The demo is silent")
         assert_unbroken(take(poses, 45))
-    assert events[-1].type == "started"
+    assert [event.type for event in events][-2:] == ["started", "gesture"]
     assert demo.press_ctrl_c() == 0
 
 

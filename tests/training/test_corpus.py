@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cospeech.pose import measures
 from cospeech.speech.words import WORD_FRAMES
 from cospeech_training.corpus import body, speech
 from cospeech_training.corpus.choreography import Choreographer
@@ -12,7 +13,7 @@ from cospeech_training.corpus.library import (
     load_library,
 )
 from cospeech_training.data.accents import accents, loudness, speaking
-from cospeech_training.evaluation import figures, kinematics
+from cospeech_training.evaluation import figures
 from cospeech_training.evaluation.emblems import emblems_in
 from training.tiny import motion_for
 
@@ -37,7 +38,7 @@ def test_strokes_land_on_accents_over_planted_feet(model, voice, levels):
     motion = perform(library, levels)
     assert figures.listening([(levels, motion)])["listening, standard deviations"] > 3
     assert np.ptp(motion.root[:, 0]) > 0.03
-    assert kinematics.foot_speed(motion.positions()) < 0.3
+    assert measures.foot_speed(motion.positions()) < 0.3
     assert np.array_equal(perform(library, levels).rotations, motion.rotations)
     assert not np.array_equal(perform(library, levels, seed=1).rotations, motion.rotations)
 
@@ -45,7 +46,7 @@ def test_strokes_land_on_accents_over_planted_feet(model, voice, levels):
 def test_mirroring_swaps_the_hands(model, voice):
     motion = motion_for(model, voice, 0)
     mirrored = body.to_motion(body.mirrored(body.from_motion(motion)))
-    wrists, swapped = (m.positions()[:, kinematics.WRISTS] for m in (motion, mirrored))
+    wrists, swapped = (m.positions()[:, measures.WRISTS] for m in (motion, mirrored))
     assert np.allclose(swapped[:, ::-1] * [-1, 1, 1], wrists, atol=1e-4)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cospeech.pose import measures
 from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import ARMS, JOINT
 from cospeech.pose.motion import Motion
@@ -17,9 +18,9 @@ def arms_turning(degrees):
 
 def test_a_steady_turn_has_its_speed_and_no_jolt():
     motion = arms_turning(np.arange(60) * 1.5)
-    assert np.allclose(kinematics.speed(motion)[1:], 45, atol=0.01)
-    assert kinematics.arm_jolt(motion)[2:].max() < 0.01
-    assert kinematics.largest_arm_step(motion) == pytest.approx(1.5, abs=0.001)
+    assert np.allclose(measures.speed(motion)[1:], 45, atol=0.01)
+    assert measures.arm_jolt(motion)[2:].max() < 0.01
+    assert measures.largest_arm_step(motion) == pytest.approx(1.5, abs=0.001)
 
 
 def test_a_hand_in_the_chest_is_seen():
@@ -49,7 +50,7 @@ def test_frechet_distance_of_known_gaussians():
 
 def test_real_motion_measures_as_published(shared):
     motion = read_motion(shared / "data/beat2/2_scott_0_1_1.npz").motion
-    speed = kinematics.speed(motion).mean()
+    speed = measures.speed(motion).mean()
     assert speed == pytest.approx(59, abs=0.5)
-    assert kinematics.arm_jolt(motion).mean() / speed == pytest.approx(0.41, abs=0.02)
-    assert kinematics.wrist_spread(motion.positions()) == pytest.approx(24, abs=0.5)
+    assert measures.arm_jolt(motion).mean() / speed == pytest.approx(0.41, abs=0.02)
+    assert measures.wrist_spread(motion.positions()) == pytest.approx(24, abs=0.5)

@@ -18,12 +18,12 @@ from cospeech.formats.bvh_writer import animated_bvh, bvh_skeleton, write_bvh
 from cospeech.model import diffusion
 from cospeech.model.bundle import STARTER
 from cospeech.model.runtime import Model
+from cospeech.pose import measures
 from cospeech.pose.humanoid import FINGERS
 from cospeech.pose.motion import Motion
 from cospeech_training.data.prepare import prepare
 from cospeech_training.data.prepared import Prepared
 from cospeech_training.data.recordings import find_recordings
-from cospeech_training.evaluation import kinematics
 from cospeech_training.recipe import load_recipe
 from cospeech_training.train.batches import ClipSource
 from cospeech_training.train.checkpoint import CHECKPOINT, load_checkpoint
@@ -80,7 +80,7 @@ def test_prepared_tokens_give_back_the_motion(work, model, voice):
     decoded = data.codec.decode(data.tokens[:120].astype("f"), 0, 330)
 
     def hand_gap(motion: Motion):
-        left, right = motion.positions()[:, kinematics.WRISTS].swapaxes(0, 1)
+        left, right = motion.positions()[:, measures.WRISTS].swapaxes(0, 1)
         return np.linalg.norm(left - right, axis=-1)
 
     assert hand_gap(original).std() > 0.03

@@ -3,7 +3,7 @@
 import threading
 import time
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +14,13 @@ import numpy as np
 import zmq
 
 from cospeech_client import wire
-from cospeech_client.sockets import open_socket
+from cospeech_client.sockets import Link
 
-Audio = bytes | np.ndarray  # mono: little-endian int16 bytes, int16, or floats with full scale at 1
+# Mono: little-endian int16 bytes, an int16 array, or a float array with full scale at 1.
+Audio = bytes | bytearray | memoryview | np.ndarray
 TimedWord = tuple[str, float, float]  # text, start and end in seconds of its utterance
-_CHUNK_BYTES = 2**19  # under any engine's limit on a message
+_PART_BYTES = 2**19  # under any engine's limit on a message
+_POLL_MS = 50
 
 
 class Refused(Exception):
@@ -52,29 +54,33 @@ class Client:
         timeout: float = 10.0,
     ) -> None:
         self.address, self.agent, self.timeout = address, agent, timeout
-        self._look: dict[str, Any] | None = None
-        self._lock = threading.Lock()
-        self._socket = open_socket(zmq.DEALER, keys)
-        self._socket.immediate = True  # or an engine that starts later would get stale requests
-        self._losses = self._socket.get_monitor_socket(
-            zmq.EVENT_DISCONNECTED, f"inproc://{uuid.uuid4()}"
-        )
-        self._socket.connect(address)
+        self._style: dict[str, Any] | None = None  # sent along, in case the engine has restarted
+        self._half_sample = b""  # the last byte of live audio that ended inside a sample
+        self._lock = threading.RLock()
+        self._link = Link(address, keys)
 
     def audio(self, samples: Audio, rate: int) -> None:
         """Live audio, sent as it is captured."""
-        self.request("audio", rate=rate, pcm=_pcm(samples), restore=self._look)
+        with self._lock:
+            # Live audio goes on after a refusal, so the next chunk still starts where this ends.
+            pcm, self._half_sample = _whole_samples(self._half_sample, samples)
+            self.request("audio", rate=rate, pcm=pcm, restore=self._style)
 
     def words(self, text: str) -> None:
         """Words that were just spoken in the live audio, from a recogniser of your own."""
         self.request("words", text=text)
 
     def say(
-        self, samples: Audio, rate: int, words: Iterable[TimedWord] | None = None
+        self,
+        samples: Audio,
+        rate: int,
+        words: Iterable[TimedWord] | None = None,
+        *,
+        text: str | None = None,
     ) -> Cue | None:
-        """Queue a whole utterance. The result is that of `Utterance.push`."""
+        """Queue a whole utterance. The arguments and the result are those of `Utterance.push`."""
         with self.utterance(rate) as utterance:
-            return utterance.push(samples, words, last=True)
+            return utterance.push(samples, words, text=text, last=True)
 
     def utterance(self, rate: int) -> "Utterance":
         """Queue an utterance that comes in chunks. Use it in a `with` block."""
@@ -86,9 +92,17 @@ class Client:
 
     def set_style(self, style: str | Mapping[str, float] = "", intensity: float = 1.0) -> None:
         """A speaker's name or a blend of several, and an intensity from 0 to 2."""
-        look = {"style": style if isinstance(style, str) else dict(style), "intensity": intensity}
-        self.request("style", **look)
-        self._look = look
+        chosen = {"style": style if isinstance(style, str) else dict(style), "intensity": intensity}
+        self.request("style", **chosen)
+        self._style = chosen
+
+    def look(self, target: Sequence[float] | np.ndarray | None = None) -> None:
+        """Face a point: [x, y, z] in metres, in the humanoid's axes. None is straight ahead."""
+        self.request("look", target=_point(target))
+
+    def gesture(self, name: str, target: Sequence[float] | np.ndarray | None = None) -> None:
+        """Start one of the library's gestures now. `point` aims at `target`, given as in `look`."""
+        self.request("gesture", name=name, target=_point(target))
 
     def create(self, seed: int | None = None) -> None:
         """Start the agent idling, and keep it until `remove`."""
@@ -103,42 +117,29 @@ class Client:
     def request(self, op: str, **fields: Any) -> dict[str, Any]:
         """Send any operation, again if the connection is lost before the reply."""
         ticket = uuid.uuid4().bytes  # comes back with the reply, which tells it from a late one
-        message = [ticket, msgpack.packb({"op": op, "agent": self.agent, **fields})]
+        payload, link = msgpack.packb({"op": op, "agent": self.agent, **fields}), self._link
         with self._lock:
-            deadline, sent = time.monotonic() + self.timeout, False
-            while time.monotonic() < deadline:
-                if not self._socket.poll(50, zmq.POLLIN if sent else zmq.POLLOUT):
-                    sent &= not self._was_disconnected()
+            deadline, sent = time.perf_counter() + self.timeout, False
+            while (left := deadline - time.perf_counter()) > 0:
+                if not link.socket.poll(_POLL_MS, zmq.POLLIN if sent else zmq.POLLOUT):
+                    sent &= not link.was_lost()
                 elif not sent:
-                    self._was_disconnected()
-                    sent = self._try_to_send(message)
-                elif (frames := self._socket.recv_multipart())[0] == ticket:
+                    link.was_lost()
+                    sent = link.send(ticket, payload, left)
+                elif (frames := link.socket.recv_multipart())[0] == ticket:
                     reply = msgpack.unpackb(frames[-1])
-                    if not reply.pop("ok"):
+                    if reply.pop("ok"):
+                        return reply
+                    if not reply.get("retry"):
                         raise Refused(reply["error"])
-                    return reply
+                    sent = False
+                    time.sleep(_POLL_MS / 1000)
         raise TimeoutError(
             f"no engine answers at {self.address}; start `cospeech run`, and check the keys"
         )
 
-    def _try_to_send(self, message: list[bytes]) -> bool:
-        try:
-            self._socket.send_multipart(message, zmq.NOBLOCK)
-        except zmq.Again:
-            return False
-        return True
-
-    def _was_disconnected(self) -> bool:
-        """Since the last call."""
-        lost = False
-        while self._losses.poll(0):
-            lost = bool(self._losses.recv_multipart())
-        return lost
-
     def close(self) -> None:
-        self._socket.disable_monitor()
-        self._losses.close()
-        self._socket.close()
+        self._link.close()
 
     def __enter__(self) -> Self:
         return self
@@ -155,27 +156,38 @@ class Utterance:
         self._client, self._rate = client, rate
         self._index = 0
         self._open = False
+        self._half_sample = b""  # the last byte of a chunk that ended inside a sample
 
     def push(
-        self, samples: Audio, words: Iterable[TimedWord] | None = None, *, last: bool = False
+        self,
+        samples: Audio,
+        words: Iterable[TimedWord] | None = None,
+        *,
+        text: str | None = None,
+        last: bool = False,
     ) -> Cue | None:
         """None means that an earlier utterance is still open: play on the "started" event.
 
-        Raises Refused once the utterance has been interrupted.
-        """
-        pcm = _pcm(samples)
-        timed = None if words is None else [(t, float(a), float(b)) for t, a, b in words]
-        cues = []
-        for at in range(0, len(pcm) or 1, _CHUNK_BYTES):
-            final = last and at + _CHUNK_BYTES >= len(pcm)
-            cues.append(self._send(pcm[at : at + _CHUNK_BYTES], None if at else timed, final))
-        return cues[0]
+        Give `words` with their times, or the script as `text`; either may hold tags. If the first
+        chunk has neither, the words are recognised.
 
-    def _send(self, pcm: bytes, words: list[TimedWord] | None, last: bool) -> Cue | None:
-        chunk = {"utterance": self.name, "index": self._index, "last": last, "words": words}
-        reply = self._client.request(
-            "say", rate=self._rate, pcm=pcm, restore=self._client._look, **chunk
-        )
+        A chunk is queued whole or not at all. Raises Refused once the utterance is interrupted.
+        """
+        pcm, half_sample = _whole_samples(self._half_sample, samples)
+        timed = None if words is None else [(t, float(a), float(b)) for t, a, b in words]
+        chunk = {"utterance": self.name, "index": self._index, "last": last, "rate": self._rate}
+        for part, at in enumerate(range(0, len(pcm) or 1, _PART_BYTES)):
+            reply = self._client.request(
+                "say",
+                **chunk,
+                pcm=pcm[at : at + _PART_BYTES],
+                part=part,
+                more=at + _PART_BYTES < len(pcm),
+                words=None if part else timed,
+                text=None if part else text,
+                restore=self._client._style,
+            )
+        self._half_sample = half_sample
         self._index += 1
         self._open = not last
         if reply["time"] is None:
@@ -191,9 +203,22 @@ class Utterance:
                 self.push(b"", last=True)
 
 
+def _point(target: Sequence[float] | np.ndarray | None) -> list[float] | None:
+    return None if target is None else [float(value) for value in target]
+
+
+def _whole_samples(half_sample: bytes, samples: Audio) -> tuple[memoryview, bytes]:
+    """The whole samples in a left-over byte and this audio, and the byte that is now left over."""
+    pcm = memoryview(half_sample + _pcm(samples))
+    end = len(pcm) - len(pcm) % 2
+    return pcm[:end], bytes(pcm[end:])
+
+
 def _pcm(samples: Audio) -> bytes:
-    if isinstance(samples, bytes):
-        return samples
+    if isinstance(samples, memoryview) and samples.itemsize > 1:
+        samples = np.asarray(samples)
+    if not isinstance(samples, np.ndarray):
+        return bytes(memoryview(samples))
     if samples.shape[1:] not in ((), (1,)):
         raise ValueError(f"audio of shape {samples.shape} is not mono; average its channels")
     if samples.dtype.kind == "f":

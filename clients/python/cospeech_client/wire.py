@@ -1,6 +1,9 @@
 """The pose stream's messages: a topic, then a msgpack map."""
 
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, fields
 
 import msgpack
 import numpy as np
@@ -10,6 +13,7 @@ FPS = 30
 DEFAULT_AGENT = "default"
 POSE_ADDRESS = "tcp://127.0.0.1:5556"
 SPEECH_ADDRESS = "tcp://127.0.0.1:5557"
+_TIMEOUT = b"timeout="
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +37,12 @@ class Pose:
 class Event:
     """Something that happens at a frame. It is published just before that frame's pose."""
 
-    type: str  # "started", "ended", "word" or "removed"
+    type: str  # "started", "ended", "word", "gesture", "stalled" or "removed"
     frame: int
     utterance: str = ""
     reason: str = ""  # why it ended: "finished", "interrupted" or "abandoned"
-    text: str = ""  # the word
+    text: str = ""  # the word, or the gesture's name
+    seconds: float = 0.0  # how long the engine stalled
 
 
 def to_int16(samples: np.ndarray) -> np.ndarray:
@@ -48,6 +53,20 @@ def to_int16(samples: np.ndarray) -> np.ndarray:
 def topic(kind: str, agent: str) -> bytes:
     # The closing slash keeps a subscription to "ann" from matching "anna".
     return f"{kind}/{agent}/".encode()
+
+
+def timeout_part(seconds: float) -> bytes:
+    """A part to put before a request, which tells the engine how long its sender will wait."""
+    return b"%s%.3f" % (_TIMEOUT, seconds)
+
+
+def timeout_in(parts: Iterable[bytes]) -> float:
+    """The seconds that a request's leading parts state, or infinity."""
+    for part in parts:
+        if part.startswith(_TIMEOUT):
+            with suppress(ValueError):
+                return float(part.removeprefix(_TIMEOUT))
+    return math.inf
 
 
 def encode_skeleton(agent: str, skeleton: Skeleton) -> list[bytes]:
@@ -73,12 +92,12 @@ def encode_pose(agent: str, pose: Pose) -> list[bytes]:
 
 
 def encode_event(agent: str, event: Event) -> list[bytes]:
-    return [topic("event", agent), msgpack.packb({"v": VERSION, **asdict(event)})]
+    return [topic("event", agent), msgpack.packb({"v": VERSION, **vars(event)})]
 
 
 def decode_event(payload: bytes) -> Event:
     body = _unpack(payload)
-    return Event(body["type"], body["frame"], body["utterance"], body["reason"], body["text"])
+    return Event(**{field.name: body[field.name] for field in fields(Event) if field.name in body})
 
 
 def decode_skeleton(payload: bytes) -> Skeleton:

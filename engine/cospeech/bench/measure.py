@@ -14,6 +14,8 @@ from cospeech.assets import SAMPLE
 from cospeech.audio.files import read_audio
 from cospeech.errors import UserError
 from cospeech.speech.features import SAMPLE_RATE
+from cospeech.speech.transcripts import read_words
+from cospeech.speech.words import Word
 
 
 @dataclass(frozen=True)
@@ -66,3 +68,10 @@ def command(name: str, arguments: Sequence[object], count: int = 1, note: str = 
 def speech(seconds: float) -> np.ndarray:
     """The demo's sample, repeated."""
     return np.resize(read_audio(SAMPLE), round(seconds * SAMPLE_RATE))
+
+
+def speech_words(seconds: float) -> list[Word]:
+    """The words of `speech`."""
+    words, period = read_words(SAMPLE.with_suffix(".tsv")), len(read_audio(SAMPLE)) / SAMPLE_RATE
+    starts = np.arange(0, seconds, period).tolist()
+    return [Word(word.text, at + word.start, at + word.end) for at in starts for word in words]

@@ -1,68 +1,70 @@
 """The Python API, `generate` and the clients."""
 
 import tempfile
-from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
 from cospeech.audio.files import write_wav
-from cospeech.bench.measure import Row, Rows, command, speech, timings
+from cospeech.bench.measure import Row, Rows, command, speech, speech_words, timings
 from cospeech.formats.output import motion_writer
 from cospeech.formats.vmc import VmcEncoder
 from cospeech.model.runtime import Model
 from cospeech.offline import Speech, gesture
+from cospeech.perform import draft
 from cospeech.perform.schedule import LIVE, WINDOW, Schedule
-from cospeech.perform.stream import GestureStream
+from cospeech.perform.stream import GestureStream, give_out
 from cospeech.pose.motion import Motion
 from cospeech.speech.features import first_sample, whole_frames
 from cospeech_client import wire
 from cospeech_client.wire import FPS
 
 _FORMATS = ("npz", "bvh", "vrma", "glb")
-_STAGES = {"_conditions": "features", "_give_out": "poses"}  # GestureStream's, around the sampler
+_STAGES = ("features", "sampler", "poses", "layers")
 
 
 def motion_for(model: Model, audio: np.ndarray) -> Motion:
     return gesture(GestureStream(model), Speech([audio], []))
 
 
-def hops(name: str, model: Model, schedule: Schedule, seconds: float, per: float = 1) -> Rows:
-    """Each step's time divided by `per`, with its stages."""
-    audio, stream = speech(seconds), GestureStream(model, schedule)
-    spent: dict[str, list[float]] = defaultdict(list)
-
-    def timed(stage: str, method: Callable[..., Any], *arguments: object) -> Any:
-        start = perf_counter()
-        result = method(*arguments)
-        spent[stage].append((perf_counter() - start) / per)
-        return result
-
-    def step(samples: np.ndarray) -> None:
-        stream.push_audio(samples)
-        stream.pull()
-
-    for method, stage in _STAGES.items():
-        setattr(stream, method, partial(timed, stage, getattr(stream, method)))
+def hops(
+    name: str, model: Model, schedule: Schedule, seconds: float, per: float = 1, words: bool = False
+) -> Rows:
+    """Each step's time divided by `per`, with its stages. The steps are those of `pull`."""
+    audio, stream, times = speech(seconds), GestureStream(model, schedule), []
+    stream.push_words(speech_words(seconds) if words else [])
+    gestures = 0
     for end in range(schedule.hop, whole_frames(len(audio)) + 1, schedule.hop):
-        timed("all", step, audio[stream.samples : first_sample(end)])
-    whole, *stages = (np.array(spent[stage][1:]) for stage in ("all", *_STAGES.values()))
-    split = dict(zip(_STAGES.values(), stages, strict=True)) | {"sampler": whole - sum(stages)}
-    note = ", ".join(f"{stage} {1000 * np.median(times):.2f}" for stage, times in split.items())
-    speed = schedule.hop / FPS / (per * whole.mean())
-    yield Row.of(name, whole.tolist(), note=f"{note} ms; {speed:.3g} times real time")
+        start = perf_counter()
+        stream.push_audio(audio[stream.samples : first_sample(end)])
+        order = stream.order()
+        draft.hear([order])
+        heard = perf_counter()
+        [(batch, tokens)] = draft.sample([order])
+        sampled = perf_counter()
+        draft.decode(batch, tokens)
+        stream.draft.receive(order)
+        decoded = perf_counter()
+        [motion] = give_out([stream], [schedule.hop])
+        times.append([start, heard, sampled, decoded, perf_counter()])
+        gestures += sum(event.type == "gesture" for event in motion.events)
+    stages = np.diff(times[1:]) / per
+    medians = zip(_STAGES, 1000 * np.median(stages, 0), strict=True)
+    note = ", ".join(f"{stage} {ms:.2f}" for stage, ms in medians)
+    note += f" ms; {schedule.hop / FPS / (per * stages.sum(1).mean()):.3g} times real time"
+    note += f"; {60 * gestures / seconds:.0f} gestures a minute" if words else ""
+    yield Row.of(name, stages.sum(1).tolist(), note=note)
 
 
 def api(folder: Path | None, backend: str, scale: float) -> Rows:
     two, one = (Model(folder, threads=threads, backend=backend) for threads in (2, 1))
-    name = f"window mode, a second of speech ({two.backend})"
-    yield from hops(name, two, WINDOW, max(600 * scale, 12), per=WINDOW.hop / FPS)
-    if "live" in one.bundle.manifest.modes:
-        yield from hops("live mode, a hop (1 thread)", one, LIVE, 60 * scale)
+    for words, kind in ((False, ""), (True, ", with words")):
+        name = f"window mode, a second of speech{kind} ({two.backend})"
+        yield from hops(name, two, WINDOW, max(600 * scale, 12), WINDOW.hop / FPS, words)
+        if "live" in one.bundle.manifest.modes:
+            yield from hops(f"live mode, a hop{kind} (1 thread)", one, LIVE, 60 * scale, 1, words)
     seconds = 60 * scale
     motion = motion_for(two, speech(seconds))
     with tempfile.TemporaryDirectory() as scratch:

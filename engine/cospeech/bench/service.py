@@ -26,8 +26,8 @@ import zmq
 from cospeech.assets import SAMPLE
 from cospeech.audio.files import read_audio
 from cospeech.errors import UserError
-from cospeech.pose import rotations as quat
-from cospeech.pose.humanoid import ARMS
+from cospeech.pose.measures import largest_arm_step
+from cospeech.pose.motion import Motion
 from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
 from cospeech_client import Client, Subscriber, wire
 from cospeech_client.sockets import open_socket
@@ -106,7 +106,7 @@ def start_up(runs: int = 5, model: Path | None = None) -> Spread:
     for _ in range(runs):
         start = perf_counter()
         with engine_process("socket", model) as engine, Subscriber(engine.publish) as poses:
-            _next_pose(poses)
+            next_pose(poses)
             seconds.append(perf_counter() - start)
     return Spread.of(seconds)
 
@@ -122,7 +122,7 @@ def turns(count: int = 20, model: Path | None = None) -> Turns:
         Client(engine.listen) as client,
     ):
         client.status()
-        frame = _next_pose(poses).frame
+        frame = next_pose(poses).frame
         for _ in range(count):
             time.sleep(rng.uniform(0, 1 / FPS))  # requests come at any point of a frame
             at = rng.integers(len(speech) - 5 * rate)
@@ -131,25 +131,18 @@ def turns(count: int = 20, model: Path | None = None) -> Turns:
                 cue = utterance.push(speech[at : at + rate // 5])
                 assert cue
                 utterance.push(speech[at + rate // 5 : at + 5 * rate])
-            frame = _next_pose(poses, whole_frames(round(cue.time * SAMPLE_RATE))).frame
+            frame = next_pose(poses, whole_frames(round(cue.time * SAMPLE_RATE))).frame
             firsts.append(perf_counter() - start)
-            after = [_next_pose(poses, frame + int(rng.integers(FPS, 2 * FPS)))]
+            after = [next_pose(poses, frame + int(rng.integers(FPS, 2 * FPS)))]
             time.sleep(rng.uniform(0, 1 / FPS))
             start = perf_counter()
             frame = client.interrupt()
             while after[-1].frame < frame + FPS:
-                after.append(_next_pose(poses))
+                after.append(next_pose(poses))
                 if after[-1].frame == frame:
                     interrupts.append(perf_counter() - start)
-            steps.append(largest_arm_step(after))
+            steps.append(largest_arm_step(Motion.of(after)))
     return Turns(Spread.of(firsts), Spread.of(interrupts), max(steps))
-
-
-def largest_arm_step(poses: Sequence[wire.Pose]) -> float:
-    """In degrees, between neighbours."""
-    arms = np.stack([pose.rotations[ARMS] for pose in poses])
-    turns = quat.to_rotvec(quat.multiply(quat.inverse(arms[:-1]), arms[1:]))
-    return float(np.degrees(np.linalg.norm(turns, axis=-1).max()))
 
 
 def live(
@@ -229,7 +222,7 @@ def _stream(seconds: float, agents: int, chunk: int, op: str, model: Path | None
     return Streaming(len(received), latency, jitter, missing, refused, hop, cores, tuple(memory))
 
 
-def _next_pose(poses: Subscriber, frame: int = 0) -> wire.Pose:
+def next_pose(poses: Subscriber, frame: int = 0) -> wire.Pose:
     """The first from `frame` on."""
     while pose := poses.receive(30):
         if pose.frame >= frame:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cospeech.bench import service
+from cospeech.bench import heavy_requests, service
 from cospeech.bench.measure import Row, Rows
 
 
@@ -35,6 +35,11 @@ def crowd(model: Path | None, scale: float, agents: int) -> Rows:
     yield from _streaming(
         f"{agents} TTS agents, pose after its time", service.utterances(seconds, agents, model)
     )
+
+
+def requests(model: Path | None) -> Rows:
+    for name, gap in heavy_requests.longest_gaps(model):
+        yield Row.of(f"another agent's longest gap: {name}", [gap])
 
 
 def soak(model: Path | None, minutes: float) -> Rows:

@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cospeech.commands._library_options import add_library_options, open_performer
 from cospeech.config import BACKENDS
 from cospeech.errors import UserError
 
@@ -18,7 +19,7 @@ SAMPLERS = ("distilled", "ddim", "ddpm")
 
 def add_gesture_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--words", type=Path, metavar="FILE", help="word times; without it they are recognised")
+    add("--words", type=Path, metavar="FILE", help="timed words or a plain script; else recognised")
     add("--tier", metavar="NAME", help="the tier or column of --words to read, if it has several")
     add(
         "--recognition",
@@ -33,6 +34,8 @@ def add_gesture_options(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     add("--speaker", metavar="S", help="a name, or a blend such as a=0.7,b=0.3")
     add("--intensity", type=float, default=1.0, metavar="X", help="0 to 2 (default: %(default)s)")
+    add_library_options(parser, auto=True)
+    add("--config", type=Path, metavar="FILE", help="for its gestures (default ./config.toml)")
 
 
 def open_speech(arguments: argparse.Namespace, audio: Path, words: Path | None) -> "Speech":
@@ -62,6 +65,7 @@ def new_stream(
     from cospeech.perform.schedule import MODES
     from cospeech.perform.stream import GestureStream
 
-    stream = GestureStream(model, MODES[arguments.mode], arguments.seed, native)
+    schedule, performer = MODES[arguments.mode], open_performer(arguments)
+    stream = GestureStream(model, schedule, arguments.seed, native, performer=performer)
     stream.set_style(arguments.speaker, arguments.intensity)
     return stream

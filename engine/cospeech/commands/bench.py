@@ -15,7 +15,7 @@ from cospeech.errors import needs_extra
 if TYPE_CHECKING:
     from cospeech.bench.measure import Row, Rows
 
-_USUAL = ("api", "generate", "clients", "run", "crowd")
+_USUAL = ("api", "generate", "clients", "run", "crowd", "requests")
 _PARTS = (*_USUAL, "training", "paper", "soak")
 
 
@@ -68,6 +68,7 @@ def _rows(part: str, arguments: argparse.Namespace) -> "Rows":
             "clients": offline.clients(model, backend, scale),
             "run": serving.run(model, scale),
             "crowd": serving.crowd(model, scale, arguments.agents),
+            "requests": serving.requests(model),
             "soak": serving.soak(model, arguments.minutes),
             "training": with_torch.training(scale),
             "paper": with_torch.paper(arguments.paper_model or Path(scratch, "a"), backend, scale),

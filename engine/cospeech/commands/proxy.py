@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from cospeech.service.proxy import run_proxy
+    from cospeech.service.transports.proxy import run_proxy
 
     with suppress(KeyboardInterrupt):
         run_proxy(config_from(arguments), arguments.engine)

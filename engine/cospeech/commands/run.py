@@ -8,6 +8,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from cospeech.commands._library_options import add_library_options
 from cospeech.commands._service import add_socket_arguments, config_from
 from cospeech.config import BACKENDS, SOURCES
 
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--view", action="store_true", default=None, help="serve the browser viewer too")
     add("--vosk-model", type=Path, metavar="DIR", help="default: download the small English one")
     add("--recognition", action=argparse.BooleanOptionalAction, help="recognise words (default on)")
+    add_library_options(parser, auto=True)
     add_socket_arguments(parser)
 
 
@@ -39,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     from cospeech.service.status_line import StatusLine
 
     with suppress(KeyboardInterrupt), Server(config) as server:
-        places = {"Poses": server.endpoints.publish, "Speech": server.endpoints.listen}
+        places = {"Poses": server.sockets.pose_address, "Speech": server.sockets.speech_address}
         places["Viewer"] = server.url
         log.info(", ".join(f"{name}: {place}" for name, place in places.items() if place))
         gc.freeze()  # a full collection over every imported module would cost a frame

@@ -16,6 +16,7 @@ MAX_BYTES = 1_000_000_000
 
 
 def write_npz(path: Path, motion: Motion) -> None:
+    strokes = [event for event in motion.events if event.type == "gesture"]
     with written_whole(path) as scratch, scratch.open("wb") as file:
         np.savez(
             file,
@@ -25,6 +26,8 @@ def write_npz(path: Path, motion: Motion) -> None:
             parents=motion.skeleton.parents,
             offsets=motion.skeleton.offsets,
             fps=FPS,
+            gesture_names=np.array([stroke.text for stroke in strokes], str),
+            gesture_times=np.array([stroke.frame / FPS for stroke in strokes], float),
         )
 
 

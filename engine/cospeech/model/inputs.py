@@ -23,7 +23,7 @@ def speech_tokens(rows: np.ndarray, heard: int | np.ndarray, token_frames: int) 
 
 
 def speaker_vector(speakers: Sequence[str], style: Style, intensity: float = 1.0) -> np.ndarray:
-    """(speakers + 1,): the blend's weights, then the intensity less 1."""
+    """(speakers + 1,): each speaker's share of the blend, then the intensity less 1."""
     low, high = INTENSITY_RANGE
     if not low <= intensity <= high:
         raise UserError(f"intensity {intensity} is out of range; choose {low:g} to {high:g}")

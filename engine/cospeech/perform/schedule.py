@@ -7,9 +7,9 @@ from cospeech.speech.hearing import WINDOW_FRAMES
 
 @dataclass(frozen=True)
 class Schedule:
-    hop: int  # frames given out at each step, which waits for their audio
-    horizon: int  # frames planned at each step; never fewer than the hop are
-    look_ahead: bool = False  # hear audio beyond the hop, if it has already arrived
+    hop: int  # frames that the model makes in each run, which waits for their audio
+    horizon: int  # frames that it plans in each run; it keeps only the hop
+    look_ahead: bool = False  # whether it hears audio beyond the hop, if that has arrived
 
     def __post_init__(self) -> None:
         if not 1 <= self.hop <= self.horizon <= WINDOW_FRAMES:

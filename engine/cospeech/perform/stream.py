@@ -1,78 +1,103 @@
 """One character's motion. No threads, sockets or clocks: the audio pushed in is its time."""
 
 import math
-from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from operator import attrgetter
 
 import numpy as np
 
 from cospeech.errors import UserError
-from cospeech.model.bundle import Bundle
-from cospeech.model.inputs import Style, speaker_vector, speech_tokens
+from cospeech.model.inputs import Style, speaker_vector
 from cospeech.model.runtime import Model
+from cospeech.perform.batches import batches
+from cospeech.perform.draft import Draft, Order, fill_orders
+from cospeech.perform.layer import Frames, Point
+from cospeech.perform.performer import Performer, default_performer
 from cospeech.perform.schedule import WINDOW, Schedule
-from cospeech.pose.encoding import SEED_FRAMES
+from cospeech.perform.timeline import Timeline
+from cospeech.pose import rotations as quat
+from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion, concatenate
-from cospeech.pose.rotations import IDENTITY, without_sign_flips
 from cospeech.speech.features import first_sample, whole_frames
 from cospeech.speech.words import Word
+
+_FURTHEST = 1e6  # metres
 
 
 class GestureStream:
     """Push audio and words in, take poses out. `schedule` may be changed between steps.
 
-    With `native`, poses are on the skeleton that the model was trained on, not the humanoid.
+    With `native`, the poses are the model's own, with no layers, on the skeleton that it was
+    trained on.
     """
 
     def __init__(
-        self, model: Model, schedule: Schedule = WINDOW, seed: int = 0, native: bool = False
+        self,
+        model: Model,
+        schedule: Schedule = WINDOW,
+        seed: int = 0,
+        native: bool = False,
+        *,
+        performer: Performer | None = None,
     ) -> None:
-        if schedule != WINDOW and "live" not in model.bundle.manifest.modes:
+        self.has_live_mode = "live" in model.bundle.manifest.modes
+        if schedule != WINDOW and not self.has_live_mode:
             raise UserError(f"{model.bundle.folder} was not trained for live mode; choose window")
         if seed < 0:
             raise UserError(f"the seed {seed} is negative; choose 0 or more")
-        self.model = model
-        self.schedule = schedule
-        self.frame = 0  # the next one to be given out
-        self.samples = 0  # pushed so far
-        self._seed, self._native = seed, native
-        self._codec, self._hearing = model.bundle.codec, model.bundle.hearing
+        self.model, self.schedule = model, schedule
+        self.performer = performer or default_performer()
+        self.timeline = Timeline()
+        # A model that knows words only as cues for gestures must not make them beside the library.
+        takes_words = native or not model.bundle.hearing.words_cue_gestures
+        self.draft = Draft(model, seed, native, takes_words)
+        self.part = self.performer.new_part(self.timeline, seed)
+        self.last_rotations = np.broadcast_to(quat.IDENTITY, (len(self._joints()), 4))
         self._finished = False
-        self._audio: deque[np.ndarray] = deque()  # pushed, and not yet turned into features
-        self._extractor = self._hearing.extractor()
-        self._heard = 0  # frames turned into features
-        # From the seed's first frame up to `_heard`. A stream begins after a silence.
-        self._features = _silence(model.bundle)
-        self._words = self._hearing.word_track()
-        self._tokens = np.tile(self._codec.rest, (SEED_FRAMES // self._codec.token_frames, 1))
-        self._last_rotations = IDENTITY
-        self.voice = False  # whether there was speech in the last frame given out
         self.set_style(None)
 
+    def _joints(self) -> tuple[str, ...]:
+        return (self.model.bundle.codec.skeleton if self.draft.native else HUMANOID).joints
+
     def set_style(self, style: Style, intensity: float = 1.0) -> None:
-        """Takes effect at the next step, which carries on from the present pose."""
-        self._speaker = speaker_vector(self.model.bundle.speakers, style, intensity)
+        """Takes effect at the model's next run, which carries on from the present pose."""
+        speakers, direction = self.model.bundle.speakers, self.part.direction
+        self._speaker_vector = speaker_vector(speakers, style, intensity)
+        direction.style = dict(zip(speakers, self._speaker_vector[:-1].tolist(), strict=True))
+        direction.intensity = intensity
+
+    def look(self, target: Sequence[float] | None) -> None:
+        """Face a point from the next frame on; None is straight ahead."""
+        self.part.direction.look = _point(target)
+
+    def gesture(self, name: str, target: Sequence[float] | None = None) -> None:
+        """Start one of the library's gestures at the next frame. `point` aims at `target`."""
+        self.performer.request(self.part, name, _point(target))
 
     def push_audio(self, samples: np.ndarray) -> None:
         """Mono, 16 kHz, full scale at 1. Samples that are not finite count as silence."""
         if self._finished:
             raise ValueError("the stream is finished; start a new one")
         finite = np.where(np.isfinite(samples), samples, 0)
-        self._audio.append(finite.clip(-1e6, 1e6).astype(np.float32))  # keeps the power finite
-        self.samples += len(samples)
+        self.timeline.add_audio(finite.clip(-1e6, 1e6).astype(np.float32))  # keeps the power finite
 
     def push_words(self, words: Iterable[Word]) -> None:
-        """Times are seconds of this stream's audio. A late word takes effect at the next frame."""
-        self._words.add(words, self.frame)
+        """Times are seconds of this stream's audio. Push words a few seconds ahead if you can."""
+        self.timeline.add_words(words)
 
-    def drop_pending(self) -> None:
-        """Forget the audio and words beyond the frames given out; new audio follows on there."""
-        self._audio.clear()
-        self._features = self._features[: len(self._features) - (self._heard - self.frame)]
-        self._heard = self.frame
-        self.samples = first_sample(self.frame)
-        self._words.drop_from(self.frame)
+    def interrupt(self) -> set[str]:
+        """Forget the speech from `open_frame` on. Returns the passages that end before that."""
+        frame, direction = self.open_frame, self.part.direction
+        self.draft.restart_at(frame, drop_words=True)
+        direction.cues, direction.interrupted = [], True
+        self.part.planner_state.strokes.clear()
+        return self.timeline.drop_from(frame)
+
+    def take_back_audio(self, frame: int) -> None:
+        """Forget the audio from this frame on, as far as it can still be changed."""
+        if (frame := max(frame, self.open_frame)) < self.draft.end:
+            self.draft.restart_at(frame, drop_words=False)
+            self.timeline.drop_audio_from(frame)
 
     def finish(self) -> None:
         """No more audio will come, so the last steps need not wait for a whole hop."""
@@ -82,89 +107,84 @@ class GestureStream:
             self._finished = True
 
     @property
+    def frame(self) -> int:
+        """The next one to be given out."""
+        return self.part.frame
+
+    @property
+    def open_frame(self) -> int:
+        """The first whose audio can still change. A window-only model is too slow to redo any."""
+        return self.frame if self.has_live_mode else self.draft.end
+
+    @property
+    def samples(self) -> int:
+        """How many have been pushed."""
+        return self.timeline.samples
+
+    @property
     def pending_frames(self) -> int:
-        """Frames whose audio has arrived and whose poses have not been given out."""
-        return whole_frames(self.samples) - self.frame
+        """Frames whose audio has arrived and that the model has not been asked for."""
+        return whole_frames(self.timeline.samples) - self.draft.end
 
     @property
     def ready(self) -> bool:
+        """Whether the model has the audio for another run."""
         return self.pending_frames >= (1 if self._finished else self.schedule.hop)
+
+    def order(self) -> Order:
+        return self.draft.order(self.timeline, self.schedule, self._speaker_vector)
 
     def pull(self) -> Motion:
         """Every pose that the audio so far allows."""
         return pull_together([self])[0]
 
-    def _conditions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.random.Generator]:
-        """The arguments of `Model.sample` for this stream's next step."""
-        schedule, token_frames = self.schedule, self._codec.token_frames
-        token, given = divmod(self.frame, token_frames)  # frames of this token already given out
-        planned = max(schedule.horizon, given + schedule.hop)
-        planned = token_frames * math.ceil(planned / token_frames)
-        heard = min(planned - given if schedule.look_ahead else schedule.hop, self.pending_frames)
-        self._hear_until(self.frame + heard)
-        known = SEED_FRAMES + given + heard
-        words = self._words.vectors(self.frame - given - SEED_FRAMES, SEED_FRAMES + planned)
-        features = np.zeros((len(words), self._hearing.feature_count), np.float32)
-        features[:known] = self._features[:known]
-        speech = speech_tokens(np.concatenate([features, words], 1), known, token_frames)
-        # Steps within one token share their noise, so newer audio is all that revises its plan.
-        return self._tokens, speech, self._speaker, np.random.default_rng([self._seed, token])
 
-    def _hear_until(self, frame: int) -> None:
-        if frame <= self._heard:
-            return
-        wanted = first_sample(frame) - first_sample(self._heard)
-        parts = []
-        while wanted:
-            block = self._audio.popleft()
-            if len(block) > wanted:
-                self._audio.appendleft(block[wanted:])
-            parts.append(block[:wanted])
-            wanted -= len(parts[-1])
-        features = self._extractor.extract(np.concatenate(parts), self._heard)
-        self._features = np.concatenate([self._features, features])
-        self._heard = frame
-
-    def _give_out(self, plan: np.ndarray) -> Motion:
-        token_frames = self._codec.token_frames
-        first = self.frame % token_frames
-        end = first + min(self.schedule.hop, self.pending_frames)
-        tokens = np.concatenate([self._tokens, plan])
-        motion = self._codec.decode(tokens, first, end, self._native)
-        motion.rotations[:] = without_sign_flips(motion.rotations, self._last_rotations)
-        settled = end // token_frames
-        self.voice = bool(self._features[SEED_FRAMES + end - 1, self._hearing.voice_column] > 0)
-        self._tokens = tokens[settled : settled + len(self._tokens)]
-        self._features = self._features[settled * token_frames :]
-        self._last_rotations = motion.rotations[-1]
-        self.frame += len(motion)
-        return motion
+def _point(target: Sequence[float] | None) -> Point | None:
+    if target is None:
+        return None
+    if len(target) != 3 or not all(math.fabs(value) < _FURTHEST for value in target):
+        raise UserError(f"the target {target} is no place; give [x, y, z] in metres")
+    return float(target[0]), float(target[1]), float(target[2])
 
 
-@lru_cache(maxsize=1)
-def _silence(bundle: Bundle) -> np.ndarray:
-    return bundle.hearing.extractor().extract(np.zeros(first_sample(SEED_FRAMES), np.float32), 0)
-
-
-def step_together(streams: Sequence[GestureStream]) -> list[Motion]:
-    """One hop of each stream, all of them `ready`, in as few model calls as their shapes allow."""
-    batches = defaultdict(list)
-    for index, stream in enumerate(streams):
-        conditions = stream._conditions()
-        batches[stream.model, len(conditions[1])].append((index, *conditions))
+def give_out(streams: Sequence[GestureStream], hops: Sequence[int]) -> list[Motion]:
+    """The next frames of each stream, through the layers: its hop, or as many as are drafted."""
+    drafts = {
+        stream: stream.draft.take(min(hop, stream.draft.waiting))
+        for stream, hop in zip(streams, hops, strict=True)
+    }
     motions = {}
-    for (model, _), rows in batches.items():
-        indices, seeds, speech, speakers, generators = zip(*rows, strict=True)
-        plans = model.sample(np.stack(seeds), np.stack(speech), np.stack(speakers), generators)
-        for index, plan in zip(indices, plans, strict=True):
-            motions[index] = streams[index]._give_out(plan)
-    return [motions[index] for index in range(len(streams))]
+    for batch in batches(streams, lambda s: (len(drafts[s]), s if s.draft.native else s.performer)):
+        own = [drafts[stream] for stream in batch]
+        if batch[0].draft.native:
+            frames = Frames(own[0].rotations[None], own[0].root[None])
+        else:
+            frames = batch[0].performer.step([stream.part for stream in batch], own)
+        previous = np.array([stream.last_rotations for stream in batch])
+        by_frame = quat.without_sign_flips(frames.rotations.swapaxes(0, 1), previous)
+        for agent, stream in enumerate(batch):
+            first, end = stream.frame, stream.frame + len(by_frame)
+            events = list(stream.timeline.take_events(first, end))
+            events += [event for owner, event in frames.events if owner == agent]
+            motions[stream] = Motion(
+                by_frame[:, agent],
+                frames.root[agent],
+                own[0].skeleton,
+                {name: values[agent] for name, values in frames.channels.items()},
+                sorted(events, key=attrgetter("frame")),
+            )
+            stream.last_rotations, stream.part.frame = by_frame[-1, agent].copy(), end
+    return [motions[stream] for stream in streams]
 
 
 def pull_together(streams: Sequence[GestureStream]) -> list[Motion]:
     """For each stream, every pose that its audio so far allows."""
     parts: dict[GestureStream, list[Motion]] = {stream: [] for stream in streams}
     while ready := [stream for stream in streams if stream.ready]:
-        for stream, motion in zip(ready, step_together(ready), strict=True):
+        orders = [stream.order() for stream in ready]
+        fill_orders(orders)
+        for order in orders:
+            order.draft.receive(order)
+        for stream, motion in zip(ready, give_out(ready, [o.count for o in orders]), strict=True):
             parts[stream].append(motion)
     return [concatenate(parts[stream]) for stream in streams]

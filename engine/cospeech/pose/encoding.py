@@ -26,10 +26,14 @@ class Codec(Protocol):
     def encode(self, rows: np.ndarray) -> np.ndarray:
         """Normalise a take's (tokens, pose values)."""
 
-    def decode(self, tokens: np.ndarray, first: int, end: int, native: bool = False) -> Motion:
-        """Frames `first` to `end` after the seed, from the seed's tokens and the new ones.
+    def decode(
+        self, tokens: np.ndarray, first: np.ndarray | int, count: int, native: bool = False
+    ) -> Motion:
+        """`count` frames, starting `first` frames after the seed.
 
-        They are on the humanoid, or with `native` on `skeleton`.
+        `tokens` is (tokens, values): the seed's, then the new ones. With a leading axis of agents
+        on it and on `first`, the result holds each agent's frames in turn. They are on the
+        humanoid, or with `native` on `skeleton`.
         """
 
     def finger_values(self) -> np.ndarray:

@@ -66,9 +66,13 @@ class JointCodec:
         first = np.diff(values, axis=0, prepend=values[:1])
         return np.concatenate([values, first, np.diff(first, axis=0, prepend=first[:1])], 1)
 
-    def decode(self, tokens: np.ndarray, first: int, end: int, native: bool = False) -> Motion:
-        smoothing = _smoothing(len(tokens))[SEED_FRAMES + first : SEED_FRAMES + end]
-        values = np.einsum("ft,tv->fv", smoothing, tokens[:, : len(self.mean)])
+    def decode(
+        self, tokens: np.ndarray, first: np.ndarray | int, count: int, native: bool = False
+    ) -> Motion:
+        tokens = tokens.reshape(-1, *tokens.shape[-2:])[..., : len(self.mean)]
+        frames = SEED_FRAMES + np.reshape(first, (-1, 1)) + np.arange(count)
+        smoothing = _smoothing(tokens.shape[1])[frames]  # (agents, frames, tokens)
+        values = np.einsum("aft,atv->afv", smoothing, tokens).reshape(frames.size, -1)
         rotations, translations = joint_transforms(values * self.std + self.mean)
         if native:
             return Motion(rotations, translations[:, 0], self.skeleton)

@@ -1,13 +1,13 @@
 """A run of poses, and forward kinematics."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import HUMANOID
-from cospeech_client.wire import Skeleton
+from cospeech_client.wire import Event, Pose, Skeleton
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +17,21 @@ class Motion:
     rotations: np.ndarray  # (frames, joints, 4) x y z w, local to the parent
     root: np.ndarray  # (frames, 3) position of the root joint, metres
     skeleton: Skeleton = HUMANOID
+    channels: Mapping[str, np.ndarray] = field(default_factory=dict)  # each (frames, values)
+    events: Sequence[Event] = ()  # what happens in these frames, numbered as in their stream
+
+    @classmethod
+    def of(cls, poses: Sequence[Pose]) -> "Motion":
+        """From the stream's poses."""
+        return cls(np.array([p.rotations for p in poses]), np.array([p.root for p in poses]))
 
     def __len__(self) -> int:
         return len(self.root)
 
     def __getitem__(self, frames: slice | np.ndarray) -> "Motion":
-        return Motion(self.rotations[frames], self.root[frames], self.skeleton)
+        """Some of the frames. They leave the stream's numbering behind, and so its events."""
+        channels = {name: values[frames] for name, values in self.channels.items()}
+        return Motion(self.rotations[frames], self.root[frames], self.skeleton, channels)
 
     def world_rotations(self) -> np.ndarray:
         """(frames, joints, 4)"""
@@ -45,5 +54,12 @@ def concatenate(parts: Sequence[Motion]) -> Motion:
     """Join runs of poses on one skeleton; none gives a motion of no frames."""
     if not (parts := [part for part in parts if len(part)]):
         return Motion(np.zeros((0, len(HUMANOID.joints), 4), np.float32), np.zeros((0, 3), "f"))
-    rotations = np.concatenate([part.rotations for part in parts])
-    return Motion(rotations, np.concatenate([part.root for part in parts]), parts[0].skeleton)
+    if len(parts) == 1:
+        return parts[0]
+    return Motion(
+        np.concatenate([part.rotations for part in parts]),
+        np.concatenate([part.root for part in parts]),
+        parts[0].skeleton,
+        {name: np.concatenate([p.channels[name] for p in parts]) for name in parts[0].channels},
+        [event for part in parts for event in part.events],
+    )

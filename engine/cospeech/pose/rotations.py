@@ -3,10 +3,17 @@
 import numpy as np
 
 IDENTITY = np.array([0, 0, 0, 1], np.float32)
+_X, _Y, _Z, _W = np.eye(4, dtype=np.float32)
+# Row i holds the products of the i-th basis quaternion with each of the four.
+_PRODUCTS = np.block([[-_W, _Z, -_Y, _X], [-_Z, -_W, _X, _Y], [_Y, -_X, -_W, _Z], [_X, _Y, _Z, _W]])
+_FEW = 800  # quaternions; on fewer than this, the number of NumPy calls is what costs time
 
 
 def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The rotation `b`, then `a`."""
+    if max(a.size, b.size) <= 4 * _FEW:
+        matrices = (a.reshape(-1, 4) @ _PRODUCTS).reshape(*a.shape, 4)
+        return np.einsum("...j,...jk->...k", b, matrices)
     ax, ay, az, aw = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
     bx, by, bz, bw = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
     return np.stack(
@@ -25,8 +32,18 @@ def inverse(q: np.ndarray) -> np.ndarray:
 
 
 def rotate(q: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    twice_cross = 2 * np.cross(q[..., :3], vectors)
-    return vectors + q[..., 3:] * twice_cross + np.cross(q[..., :3], twice_cross)
+    twice_cross = 2 * cross(q, vectors)
+    return vectors + q[..., 3:] * twice_cross + cross(q, twice_cross)
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of the first three values on the last axis. np.cross is slow on small arrays."""
+    a, b = np.asarray(a), np.asarray(b)
+    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    x = ay * bz - az * by
+    product = np.empty((*x.shape, 3), x.dtype)
+    product[..., 0], product[..., 1], product[..., 2] = x, az * bx - ax * bz, ax * by - ay * bx
+    return product
 
 
 def normalised(values: np.ndarray) -> np.ndarray:
@@ -48,7 +65,7 @@ def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The shortest turn from one direction to another that is not its opposite."""
     start, end = normalised(start), normalised(end)
     w = 1 + np.sum(start * end, -1, keepdims=True)
-    return normalised(np.concatenate([np.cross(start, end), w], -1))
+    return normalised(np.concatenate([cross(start, end), w], -1))
 
 
 def to_6d(q: np.ndarray) -> np.ndarray:
@@ -59,19 +76,24 @@ def to_6d(q: np.ndarray) -> np.ndarray:
 
 def from_6d(axes: np.ndarray) -> np.ndarray:
     """The two axes need not be orthonormal: X, along the arm bones, keeps its direction."""
-    x, y = normalised(axes[..., :3]), axes[..., 3:]
-    y = normalised(y - np.einsum("...i,...i", x, y)[..., None] * x)
-    xx, xy, xz, yx, yy, yz = (axis[..., i] for axis in (x, y) for i in range(3))
+    # With one component to a row, each operation below runs over contiguous memory.
+    x, y = axes.reshape(-1, 6).T.copy().reshape(2, 3, -1)
+    x /= np.sqrt(np.einsum("in,in->n", x, x))
+    y -= np.einsum("in,in->n", x, y) * x
+    y /= np.sqrt(np.einsum("in,in->n", y, y))
+    (xx, xy, xz), (yx, yy, yz) = x, y
     zx, zy, zz = xy * yz - xz * yy, xz * yx - xx * yz, xx * yy - xy * yx
     # Each row is the quaternion times one of its own components. The largest is the safest.
+    qxy, qxz, qxw, qyz, qyw, qzw = xy + yx, zx + xz, yz - zy, yz + zy, zx - xz, xy - yx
+    plus, minus, total, difference = 1 + xx, 1 - xx, yy + zz, yy - zz
     rows = np.array(
         [
-            [1 + xx - yy - zz, xy + yx, zx + xz, yz - zy],
-            [xy + yx, 1 - xx + yy - zz, yz + zy, zx - xz],
-            [zx + xz, yz + zy, 1 - xx - yy + zz, xy - yx],
-            [yz - zy, zx - xz, xy - yx, 1 + xx + yy + zz],
+            [plus - total, qxy, qxz, qxw],
+            [qxy, minus + difference, qyz, qyw],
+            [qxz, qyz, minus - difference, qzw],
+            [qxw, qyw, qzw, plus + total],
         ]
-    ).reshape(4, 4, -1)
+    )
     largest = rows.diagonal().argmax(-1)
     return normalised(rows[largest, :, np.arange(len(largest))]).reshape(*axes.shape[:-1], 4)
 
@@ -81,4 +103,4 @@ def without_sign_flips(frames: np.ndarray, previous: np.ndarray = IDENTITY) -> n
     before = np.empty_like(frames)
     before[:1], before[1:] = previous, frames[:-1]
     flipped = np.logical_xor.accumulate(np.einsum("...i,...i", frames, before) < 0)
-    return np.where(flipped[..., None], -frames, frames)
+    return np.where(flipped[..., None], -frames, frames) if flipped.any() else frames.copy()

@@ -41,10 +41,15 @@ class SplineCodec:
     def encode(self, rows: np.ndarray) -> np.ndarray:
         return (rows - self.mean) @ self.to_code
 
-    def decode(self, tokens: np.ndarray, first: int, end: int, native: bool = False) -> Motion:
-        tokens = tokens[SEED_FRAMES // TOKEN_FRAMES - LEAD_TOKENS :]
-        neighbours = np.stack([tokens[:-2], tokens[1:-1], tokens[2:]], 1)
-        codes = (WEIGHTS @ neighbours).reshape(-1, tokens.shape[1])[first:end]
+    def decode(
+        self, tokens: np.ndarray, first: np.ndarray | int, count: int, native: bool = False
+    ) -> Motion:
+        tokens = tokens.reshape(-1, *tokens.shape[-2:])
+        frames = SEED_FRAMES + np.reshape(first, (-1, 1)) + np.arange(count)
+        own_token, phase = np.divmod(frames, TOKEN_FRAMES)  # (agents, frames)
+        agents = np.arange(len(tokens))[:, None, None]
+        neighbours = tokens[agents, own_token[..., None] + np.arange(-LEAD_TOKENS, 1)]
+        codes = np.einsum("afn,afnc->afc", WEIGHTS[phase], neighbours).reshape(frames.size, -1)
         # Not `@`: a BLAS thread pool would wake, and spin against the sampler's.
         rows = np.einsum("fc,cv->fv", codes, self.from_code) + self.mean
         return Motion(quat.from_6d(rows[:, 3:].reshape(len(rows), -1, 6)), rows[:, :3].copy())

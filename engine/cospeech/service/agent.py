@@ -1,45 +1,54 @@
 """One character in real time. It has no sockets or threads, and is told the time."""
 
-import heapq
-import itertools
 import logging
 import math
-from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from cospeech.errors import UserError
-from cospeech.perform.schedule import AHEAD, LIVE, WINDOW, Schedule
+from cospeech.perform.draft import Order
+from cospeech.perform.schedule import WINDOW
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.motion import Motion
 from cospeech.service.clock import FrameClock
-from cospeech.service.live import LiveInput
-from cospeech.service.messages import Audio, Look, Say, Sound, Style
+from cospeech.service.intake import Intake
+from cospeech.service.messages import Audio, ChosenStyle, Say, Style
+from cospeech.service.playout import Playout
+from cospeech.service.sources import Silence, Source
+from cospeech.service.sources.file import FileSource
+from cospeech.service.sources.live import LiveSource
+from cospeech.service.sources.utterances import UtteranceSource
 from cospeech.service.tape import Tape
-from cospeech.service.utterances import Utterances
-from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
+from cospeech.speech.features import SAMPLE_RATE, first_sample
 from cospeech.speech.words import Word
 from cospeech_client.wire import FPS, Event, Pose
 
-_LEAD = 0.02  # seconds before its first frame is due that a step is taken
-_LOST = 1.0  # seconds behind the clock, beyond which an agent stops trying to catch up
+_EARLY = 0.02  # seconds before a frame is due that work on it starts
+_STALL = 1.0  # seconds behind its clock, beyond which an agent stops trying to catch up
 _RECOGNISE_AHEAD = 2 * FPS  # frames beyond the next hop
-_MAX_TEXT = 50_000  # characters in hand; each frame earns some back
-_TEXT_A_FRAME = 20
-_CUT = "interrupted"
+_MAX_TEXT = 50_000  # A token bucket limits text, in characters. This is its size,
+_TEXT_A_FRAME = 20  # and this is how much each frame refills.
 
 log = logging.getLogger(__name__)
 
 
-class Agent:
-    """Its audio is live, utterances, a recording, or else silence: it always has a next frame.
+@dataclass
+class Plan:
+    """When an agent next needs each kind of work. Infinity means that it is not ready for it."""
 
-    Call `plan` after any change. It sets `step_at` and `publish_at`. `lead` is the frames by
-    which a slow model's steps start early; audio may be pushed while such a step runs.
+    draft_at: float = math.inf  # a run of the model
+    perform_at: float = math.inf  # a step of the layers
+    publish_at: float = math.inf
+    hop: int = 1  # frames in that step
+
+
+class Agent:
+    """The first of its sources that is active supplies its audio, so it always has a next frame.
+
+    `lead` is the frames by which a slow model's runs start early. Call `replan` after any change.
     """
 
     def __init__(
@@ -53,234 +62,173 @@ class Agent:
         max_queued: float,
     ) -> None:
         self.name, self.stream = name, stream
-        self.frame = 0  # the next to be published
-        self.step_at = self.publish_at = math.inf
-        self.stepping = False
-        self.clock = FrameClock(now + _LEAD + lead / FPS)
-        self.tape = Tape()
-        self.look: Look | Style | None = None  # the last that a client chose
-        self._mode = stream.schedule  # for live audio and recordings
+        self.plan, self.playout = Plan(), Playout()
+        self.clock = FrameClock(now + _EARLY + lead / FPS)
+        self.tape, self.intake = Tape(stream), Intake()
+        self.live = LiveSource(self.tape, self.intake, self.clock, stream.schedule, lead)
+        self.utterances = UtteranceSource(self.tape, self.intake)
+        self.file: FileSource | None = None
+        self.style: ChosenStyle | Style | None = None  # the last that a client chose
+        self.removed = False
+        self._sources: list[Source] = [self.utterances, self.live, Silence(stream)]
+        self._mode = stream.schedule  # for live audio and files
         self._lead, self._phase, self._max_queued = lead, phase, max_queued
-        self._hop = 1  # what the load asks for
-        self._live = LiveInput()
-        self._live_end = 0  # the sample where live audio ends
-        self._utterances = Utterances()
-        self._recording: Iterator[np.ndarray] | None = None
-        self._poses: deque[tuple[Pose, bool]] = deque()  # and whether it is its step's first
-        self._events: list[tuple[int, int, Event]] = []  # a heap, by frame and then by age
-        self._ages = itertools.count()
-        self._new_words: list[Word] = []  # for the next step
         self._text_left = _MAX_TEXT
-        self._last_words: deque[str] = deque(maxlen=8)
-        self._latency: float | None = None
-        self._late_frames = 0
+
+    # Requests. Each makes all of its checks first, so that a refusal changes nothing.
 
     def play(self, blocks: Iterable[np.ndarray]) -> None:
-        """Follow a recording to its end, with the poses that `generate` gives for it."""
-        self._recording = iter(blocks)
-        self._read_recording()
+        """Follow a recording to its end."""
+        self.file = FileSource(self.tape, self._mode, blocks, _RECOGNISE_AHEAD)
+        self._sources = [self.file]
 
-    def audio(self, request: Audio, now: float) -> None:
-        self._check_room(request)
-        if self._utterances.unended:
+    def audio(self, request: Audio, now: float, hop: int) -> None:
+        self._check_room(request.seconds)
+        if self.utterances.active:
             raise UserError(f"{self.name} is saying an utterance; wait for its end, or interrupt")
-        hop = max(self._mode.hop + self._lead, self._hop)
-        if now > self._live.until:
-            self.clock.audio_stopped()
-            if self.stream.frame:  # keep idling while the first hop of audio comes in
-                self._pad_to(self.frame + self._mode.hop + self._lead - 1)
-        frame = whole_frames(self.stream.samples)
-        samples = self._live.accept(request, self.clock.due(frame - hop) - now, now)
-        self._push(samples, now, recognise=True)
-        self._live_end = self.stream.samples
-        if whole_frames(self._live_end) > frame:
-            self.clock.audio_arrived(frame, now, hop)
+        self._restore(request.restore)
+        self.live.accept(request, now, hop)
 
-    def say(self, request: Say, now: float) -> dict[str, Any]:
-        self._check_room(request)
-        self._spend_text(sum(len(text) + 1 for text, _, _ in request.words or ()))
-        first = not self._utterances.unended
-        utterance = self._utterances.add(request, now)
-        self._live.until = -math.inf
-        start = self.stream.samples
-        self._release(now if first else None)
-        if not utterance.started:
-            return {"utterance": utterance.name, "time": None, "delay": None}
-        time = start / SAMPLE_RATE
-        return {
-            "utterance": utterance.name,
-            "time": time,
-            "delay": self.clock.due(time * FPS) - now,
-        }
+    def say(self, parts: Sequence[Say], now: float) -> tuple[str, float | None]:
+        """Returns the utterance's name, and the chunk's time if that is known."""
+        self._check_room(sum(part.seconds for part in parts))
+        self._check_text(characters := sum(part.characters for part in parts))
+        self.utterances.check(parts)
+        self._restore(parts[-1].restore)
+        self._text_left -= characters
+        self._recover_from_stall(now)
+        self.live.wait_until = -math.inf
+        return self.utterances.add(parts, now)
 
-    def set_look(self, look: Look | Style) -> None:
-        self.stream.set_style(look.style, look.intensity)
-        self.look = look
+    def set_style(self, style: ChosenStyle | Style) -> None:
+        self.stream.set_style(style.style, style.intensity)
+        self.style = style
 
     def words(self, text: str) -> None:
-        self._spend_text(len(text) + 1)
-        self.add_words([Word(text, self.stream.frame / FPS, self.stream.frame / FPS)])
+        self._check_text(len(text) + 1)
+        self._text_left -= len(text) + 1
+        seconds = self.stream.open_frame / FPS
+        self.stream.push_words([Word(text, seconds, seconds, recognised=True)])
 
-    def add_words(self, words: list[Word]) -> None:
-        self._new_words += words
-        for word in words:
-            self._announce(Event("word", round(word.start * FPS), text=word.text))
+    def interrupt(self) -> int:
+        """Returns the first frame that is made without the speech."""
+        self._check_not_following_file()
+        frame = self.stream.open_frame
+        self.utterances.interrupt(frame, over=self.stream.interrupt())
+        self.live.stop()
+        self.intake.clear()
+        self.tape.clear()
+        return frame
 
-    def interrupt(self) -> None:
-        self._check_not_recording()
-        frame = self.stream.frame
-        self.stream.drop_pending()
-        self._new_words.clear()
-        self.tape, self._live_end, self._live.until = Tape(), 0, -math.inf
-        self._events = sorted(e for e in self._events if e[0] < frame or e[2].reason == _CUT)
-        over = {e.utterance for _, _, e in self._events if e.type == "ended" and e.reason != _CUT}
-        for name in [name for name in self._utterances.unended if name not in over]:
-            self._announce(Event("ended", frame, name, _CUT))
-        self._utterances.clear()
+    # Work, which the scheduler asks for at the times in `plan`.
 
-    def plan(self, hop: int) -> None:
-        """`hop` is the least that the load allows."""
-        stream, self._hop = self.stream, hop
+    def replan(self, hop: int) -> None:
+        """`hop` is the shortest that the load allows."""
+        stream, plan, due = self.stream, self.plan, self.clock.due
         # Long hops end at different frames for different agents, which spreads the work.
-        hop -= (stream.frame + self._phase) % hop
-        if "live" not in stream.model.bundle.manifest.modes:
-            schedule = WINDOW
-        elif self._utterances.unended:
-            schedule = AHEAD
-        elif self._recording or first_sample(stream.frame) < self._live_end:
-            schedule = self._mode
-        else:
-            schedule = LIVE
-        stream.schedule = _with_hop(schedule, hop)
-        self.publish_at = self.clock.due(self.frame) if self._poses else math.inf
-        self.step_at = self.clock.due(stream.frame - self._lead) - _LEAD
+        plan.hop = hop - (stream.frame + self._phase) % hop
+        plan.publish_at = due(self.playout.frame) if self.playout else math.inf
+        plan.perform_at = due(stream.frame) - _EARLY if stream.draft.waiting else math.inf
+        plan.draft_at = due(stream.draft.end - self._lead) - _EARLY
+        if stream.has_live_mode and stream.draft.waiting:
+            plan.draft_at = math.inf  # What is drafted can be taken back only one run at a time.
+            return
+        source = next(source for source in self._sources if source.active)
+        shortest = plan.hop if source in (self.live, self.file) else hop
+        stream.schedule = source.schedule(shortest) if stream.has_live_mode else WINDOW
         if not stream.ready:
-            self.step_at = math.inf if self._recording else max(self.step_at, self._live.until)
+            waits = self.file or self.intake
+            plan.draft_at = math.inf if waits else max(plan.draft_at, self.live.wait_until)
 
-    def prepare_step(self, now: float) -> None:
-        """Make the stream ready."""
-        if now - self.clock.due(self.frame) > _LOST:
-            log.warning("%s fell over %g s behind; carrying on from here", self.name, _LOST)
-            self.clock.resume(self.frame, now)
+    def order(self, now: float) -> Order:
+        """The model's next run, on silence if there is too little audio."""
+        self._recover_from_stall(now)
         if not self.stream.ready:
-            self._utterances.give_up_waiting(now)
-            self._release(None)
-            self._pad_to(self.stream.frame + self.stream.schedule.hop)
-        self.stream.push_words(self._new_words)
-        self._new_words, self.stepping = [], True
+            self.utterances.give_up_waiting(now)
+            while self.intake and not self.stream.ready:
+                self.intake.convert_slice()
+            self.tape.fill_to(self.stream.draft.end + self.stream.schedule.hop)
+        order = self.stream.order()
+        if self.file:
+            self.file.read()
+        return order
 
-    def finish_step(self, motion: Motion) -> None:
-        self.stepping = False
-        first = self.stream.frame - len(motion)
-        for frame, root, rotations in zip(itertools.count(first), motion.root, motion.rotations):
-            self._poses.append((Pose(frame, frame / FPS, root, rotations), frame == first))
-        self._read_recording()
+    def performed(self, motion: Motion) -> None:
+        for event in motion.events:
+            self.utterances.notice(event)
+        self.playout.add(motion)
 
     def publish(self, now: float) -> tuple[list[Event], Pose]:
         """The next frame, and what happens at it."""
-        pose, first_of_step = self._poses.popleft()
-        self._late_frames += now - self.clock.due(pose.frame) > 1 / FPS
-        arrived = self.tape.play(first_sample(pose.frame))
-        if first_of_step and arrived is not None:
-            self._latency = now - arrived
-        if now < self._live.until:
+        self._recover_from_stall(now)
+        frame = self.playout.frame
+        late, arrived = now - self.clock.due(frame), self.tape.play(first_sample(frame))
+        if now < self.live.wait_until:
             self.clock.follow()
         self._text_left = min(self._text_left + _TEXT_A_FRAME, _MAX_TEXT)
-        events = []
-        while self._events and self._events[0][0] <= pose.frame:
-            event = replace(heapq.heappop(self._events)[2], frame=pose.frame)
-            events.append(event)
-            if event.type == "word":
-                self._last_words.append(event.text)
-            elif event.type == "ended" and event.reason != _CUT:
-                self._utterances.unended.pop(event.utterance, None)
-        self.frame += 1
-        return events, pose
+        return self.playout.pop(late, None if arrived is None else now - arrived)
 
     def blocks_to_recognise(self) -> Iterator[tuple[np.ndarray, int]]:
-        horizon = self.frame + self._mode.hop + self._lead + _RECOGNISE_AHEAD
+        horizon = self.playout.frame + self._mode.hop + self._lead + _RECOGNISE_AHEAD
         return self.tape.blocks_to_recognise(first_sample(horizon))
 
     @property
     def finished(self) -> bool:
-        """Its recording has been published to the end."""
-        return bool(self._recording) and not (self._poses or self.stepping or self.stream.ready)
+        """Whether its file has been published to the end."""
+        published = self.playout.frame == self.stream.draft.end
+        return bool(self.file) and published and not self.stream.ready
 
     @property
     def queued_seconds(self) -> float:
-        pending = self.stream.samples - first_sample(self.stream.frame)
-        return (pending + self._utterances.held_samples) / SAMPLE_RATE
+        on_timeline = self.tape.end - first_sample(self.stream.frame)
+        return (
+            max(on_timeline, 0) / SAMPLE_RATE + self.intake.seconds + self.utterances.held_seconds
+        )
 
     def status(self) -> dict[str, Any]:
+        playout = self.playout
         return {
-            "frame": self.frame,
+            "frame": playout.frame,
             "level_db": self.tape.level,
-            "voice": self.stream.voice,
-            "words": " ".join(self._last_words),
-            "latency_ms": None if self._latency is None else 1000 * self._latency,
-            "late_frames": self._late_frames,
+            "voice": playout.voice,
+            "words": " ".join(playout.last_words),
+            "latency_ms": None if playout.latency is None else 1000 * playout.latency,
+            "late_frames": playout.late_frames,
             "queued_seconds": self.queued_seconds,
-            "style": self.look and self.look.style,
-            "intensity": self.look and self.look.intensity,
-            "utterances": list(self._utterances.unended),
+            "style": self.style and self.style.style,
+            "intensity": self.style and self.style.intensity,
+            "utterances": list(self.utterances.unended),
         }
 
-    def _release(self, arrived: float | None) -> None:
-        """Move the utterances' chunks into the stream, as far as their order allows."""
-        for utterance in self._utterances.release():
-            if not utterance.started:
-                utterance.started = True
-                self._announce(Event("started", whole_frames(self.stream.samples), utterance.name))
-            while utterance.held:
-                samples, words = utterance.held.popleft()
-                # Silence that filled in for a late chunk moves the later words too.
-                shift = (self.stream.samples - utterance.released) / SAMPLE_RATE
-                self.add_words([Word(w.text, w.start + shift, w.end + shift) for w in words])
-                self._push(samples[:1], arrived, not utterance.timed)
-                self._push(samples[1:], None, not utterance.timed)
-                utterance.released += len(samples)
-            if utterance.ending:
-                end = whole_frames(self.stream.samples)
-                self._announce(Event("ended", end, utterance.name, utterance.ending))
+    def _recover_from_stall(self, now: float) -> None:
+        """Give up on lost time. The speech has gone on meanwhile, so as much of it is skipped."""
+        if (behind := now - self.clock.due(self.playout.frame)) <= _STALL:
+            return
+        log.warning("%s fell %.1f s behind; carrying on from here", self.name, behind)
+        frames = math.floor(behind * FPS)
+        self.clock.postpone(frames)
+        if not self.file:
+            while self.intake and self.stream.timeline.unheard_samples < first_sample(frames):
+                self.intake.convert_slice()
+            self.tape.skip(frames)
+            self.live.skipped()
+        self.stream.timeline.announce(Event("stalled", self.stream.frame, seconds=frames / FPS))
 
-    def _read_recording(self) -> None:
-        wanted = 2 * self._mode.hop + _RECOGNISE_AHEAD
-        while self._recording and self.stream.pending_frames < wanted:
-            if (block := next(self._recording, None)) is None:
-                return self.stream.finish()
-            self._push(block, None, recognise=True)
+    def _restore(self, style: ChosenStyle | None) -> None:
+        if style and not self.style:
+            self.set_style(style)
 
-    def _pad_to(self, frame: int) -> None:
-        self._push(np.zeros(max(first_sample(frame) - self.stream.samples, 0), np.float32), None)
-
-    def _push(self, samples: np.ndarray, arrived: float | None, recognise: bool = False) -> None:
-        if len(samples):
-            self.tape.append(samples, self.stream.samples, arrived, recognise)
-            self.stream.push_audio(samples)
-
-    def _announce(self, event: Event) -> None:
-        heapq.heappush(self._events, (event.frame, next(self._ages), event))
-
-    def _spend_text(self, characters: int) -> None:
+    def _check_text(self, characters: int) -> None:
         if characters > self._text_left:
             raise UserError(f"{self.name} has more words than it can say; send them as they come")
-        self._text_left -= characters
 
-    def _check_room(self, request: Sound) -> None:
-        self._check_not_recording()
-        if self.queued_seconds + request.seconds > self._max_queued:
+    def _check_room(self, seconds: float) -> None:
+        self._check_not_following_file()
+        if self.queued_seconds + seconds > self._max_queued:
             raise UserError(
                 f"{self.name} would have over {self._max_queued} s of audio queued; send it later"
             )
 
-    def _check_not_recording(self) -> None:
-        if self._recording:
+    def _check_not_following_file(self) -> None:
+        if self.file:
             raise UserError(f"{self.name} is following a file; choose another agent")
-
-
-@cache
-def _with_hop(schedule: Schedule, hop: int) -> Schedule:
-    """Look-ahead makes the same plan at any hop, and the shortest heeds an interrupt soonest."""
-    if not schedule.look_ahead:
-        hop = max(hop, schedule.hop)
-    return replace(schedule, hop=hop, horizon=max(hop, schedule.horizon))

@@ -18,16 +18,16 @@ class FrameClock:
 
     def __init__(self, start: float) -> None:
         self._start = start  # when frame 0 is due
-        # When the audio of frame 0 would have been in, going by each recent frame's.
+        # Estimates of the stream's start time, one from each recent frame's arrival.
         self._origins: deque[float] = deque(maxlen=2 * FPS)
-        self._wait = 0.0  # from a frame's audio to its pose
+        self._wait = 0.0  # seconds from a frame's audio to its pose
 
     def due(self, frame: float) -> float:
         return self._start + frame / FPS
 
-    def resume(self, frame: int, now: float) -> None:
+    def postpone(self, frames: int) -> None:
         """Give up on lost time."""
-        self._start = now - frame / FPS
+        self._start += frames / FPS
 
     def audio_arrived(self, frame: int, now: float, hop: int) -> None:
         """Live audio has completed `frame`."""
@@ -44,7 +44,7 @@ class FrameClock:
         self._origins.clear()
 
     def follow(self) -> None:
-        """Call once a frame."""
+        """Move a little towards the live audio's clock. Call it once a frame."""
         if self._origins:
             # Late enough for nine chunks in ten, so that one straggler does not delay the rest.
             start = sorted(self._origins)[len(self._origins) * 9 // 10] + self._wait

@@ -22,8 +22,8 @@ class Engine:
     def __init__(self, config: Config | None = None, *, source: str | Path = "socket") -> None:
         self._config = replace(config or Config(), source=source)
         self._server = Server(self._config)
-        self.publish: str = self._server.endpoints.publish
-        self.listen: str = self._server.endpoints.listen
+        self.publish: str = self._server.sockets.pose_address
+        self.listen: str = self._server.sockets.speech_address
         self.url: str = self._server.url  # the viewer's, if it is on
         self._outcome: Future[None] = Future()
         Thread(target=self._run, daemon=True).start()

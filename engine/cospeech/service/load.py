@@ -1,7 +1,9 @@
 """Choose the hop that the machine can keep up with."""
 
 import logging
+from collections.abc import Iterable
 
+from cospeech.speech.hearing import WINDOW_FRAMES
 from cospeech_client.wire import FPS
 
 _PERIOD = 0.5  # seconds between estimates
@@ -16,23 +18,32 @@ class Load:
 
     def __init__(self, step_seconds: float, max_hop: int, now: float) -> None:
         self.hop = 1
+        self.measured = 0.0  # the share of the time that was lately spent working
         self._max_hop = max_hop
-        self._step = step_seconds  # one agent's step
-        self._overhead = 0.0  # the share of the time that goes on messages and publishing
+        self._step = step_seconds  # the estimate for one agent's step
+        self._overhead = 0.0  # the estimated share of the time that goes on everything else
         self._begin(now)
 
     def _begin(self, now: float) -> None:
-        self._since, self._stepping, self._serving, self._steps = now, 0.0, 0.0, 0.0
+        self._since, self._stepping, self._busy, self._steps = now, 0.0, 0.0, 0.0
 
-    def stepped(self, seconds: float, frames: int) -> None:
+    def stepped(self, seconds: float, runs: Iterable[int] = (), aside: bool = False) -> None:
+        """Count a step's work, with the frames that the model made for each agent, if it ran.
+
+        `aside` means that the work was on another thread.
+        """
         self._stepping += seconds
-        self._steps += frames / self.hop
+        # Any agent may turn to live audio, which runs the model at every hop. Only a whole window
+        # stands for many steps.
+        self._steps += sum(n / self.hop if n == WINDOW_FRAMES else 1 for n in runs)
+        self._busy += seconds if aside else 0
 
-    def served(self, seconds: float) -> None:
-        self._serving += seconds
+    def worked(self, seconds: float) -> None:
+        """Count a whole turn of the loop, with its steps."""
+        self._busy += seconds
 
     def share(self, agents: int, hop: int) -> float:
-        """Of the time, that this many agents would keep the engine working."""
+        """The estimated share of one core that this many agents need."""
         return self._overhead + agents * self._step * FPS / hop
 
     def has_room(self, agents: int) -> bool:
@@ -40,7 +51,9 @@ class Load:
 
     def update(self, agents: int, now: float) -> None:
         if now - self._since >= _PERIOD:
-            self._overhead += (self._serving / (now - self._since) - self._overhead) / 3
+            self.measured = self._busy / (now - self._since)
+            overhead = (self._busy - self._stepping) / (now - self._since)
+            self._overhead += (overhead - self._overhead) / 3
             if self._steps:
                 self._step += (self._stepping / self._steps - self._step) / 3
             self._begin(now)
@@ -52,5 +65,5 @@ class Load:
             log.info("Load: %d frame(s) a step for %d agent(s)", hop, agents)
 
     def _limit(self, hop: int) -> float:
-        # The way back needs room to spare, or the hop would flap.
+        # Going back to a shorter hop needs room to spare, or the hop would flap.
         return (_ROOMY if hop < 3 else _FULL) * (0.9 if hop < self.hop else 1)

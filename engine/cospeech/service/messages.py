@@ -13,10 +13,11 @@ from cospeech_client.wire import DEFAULT_AGENT
 Name = Annotated[str, Meta(min_length=1, max_length=64)]
 Text = Annotated[str, Meta(max_length=1000)]
 Seconds = Annotated[float, Meta(ge=0)]
+Target = tuple[float, float, float] | None
 Blend = Text | Annotated[dict[Name, float], Meta(max_length=256)]
 
 
-class Look(msgspec.Struct, forbid_unknown_fields=True):
+class ChosenStyle(msgspec.Struct, forbid_unknown_fields=True):
     style: Blend = ""
     intensity: float = 1.0
 
@@ -31,9 +32,9 @@ class Request(msgspec.Struct, tag_field="op", tag=str.lower, forbid_unknown_fiel
 
 class Sound(Request, kw_only=True):
     rate: Annotated[int, Meta(ge=4000, le=384_000)]
-    pcm: bytes
+    pcm: memoryview  # of the message, which saves copying megabytes
     format: Literal["int16", "float32"] = "int16"
-    restore: Look | None = None
+    restore: ChosenStyle | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,13 +42,18 @@ class Sound(Request, kw_only=True):
             raise ValueError(f"{len(self.pcm)} bytes of pcm are not whole {self.format} samples")
 
     @property
-    def seconds(self) -> float:
-        return len(self.pcm) / np.dtype(self.format).itemsize / self.rate
+    def sample_count(self) -> int:
+        return len(self.pcm) // (2 if self.format == "int16" else 4)
 
-    def samples(self) -> np.ndarray:
+    @property
+    def seconds(self) -> float:
+        return self.sample_count / self.rate
+
+    def samples(self, part: slice = slice(None)) -> np.ndarray:
+        """Float32, with full scale at 1."""
         if self.format == "int16":
-            return np.frombuffer(self.pcm, "<i2") / np.float32(32768)
-        samples = np.frombuffer(self.pcm, "<f4")
+            return np.frombuffer(self.pcm, "<i2")[part] / np.float32(32768)
+        samples = np.frombuffer(self.pcm, "<f4")[part]
         return np.where(np.isfinite(samples), samples, 0).clip(-1, 1)
 
 
@@ -59,12 +65,19 @@ class Say(Sound, kw_only=True):
     utterance: Name | None = None
     index: Annotated[int, Meta(ge=0)] = 0
     last: bool = True
+    more: bool = False  # the chunk goes on in the next message
+    part: Annotated[int, Meta(ge=0)] | None = None
     words: Annotated[list[tuple[Text, Seconds, Seconds]], Meta(max_length=5000)] | None = None
+    text: Annotated[str, Meta(max_length=50_000)] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not all(start <= end < math.inf for _, start, end in self.words or ()):
             raise ValueError("a word is its text, its start, then its end, in seconds")
+
+    @property
+    def characters(self) -> int:
+        return sum(len(text) + 1 for text, _, _ in self.words or ()) + len(self.text or "")
 
 
 class Words(Request, kw_only=True):
@@ -74,6 +87,15 @@ class Words(Request, kw_only=True):
 class Style(Request):
     style: Blend = ""
     intensity: float = 1.0
+
+
+class Look(Request):
+    target: Target = None
+
+
+class Gesture(Request, kw_only=True):
+    name: Name
+    target: Target = None
 
 
 class Create(Request):
@@ -93,11 +115,11 @@ class Status(Request):
 
 
 _DECODER = msgspec.msgpack.Decoder(
-    Audio | Say | Words | Style | Create | Interrupt | Remove | Status
+    Audio | Say | Words | Style | Look | Gesture | Create | Interrupt | Remove | Status
 )
 
 
-def parse(payload: bytes, max_mb: int) -> Request:
+def parse(payload: bytes | memoryview, max_mb: int) -> Request:
     if len(payload) > max_mb * 2**20:
         raise UserError(f"the message is over {max_mb} MB; send the audio in chunks")
     try:
@@ -106,5 +128,5 @@ def parse(payload: bytes, max_mb: int) -> Request:
         raise UserError(f"bad request ({str(error)[:200]}); see docs/protocol.md") from error
 
 
-def refusal(error: UserError) -> dict:
+def refusal(error: UserError | str) -> dict:
     return {"ok": False, "error": str(error)}

@@ -17,18 +17,18 @@ from cospeech.service.child import Child, serve
 from cospeech.speech.recogniser import Listener, check_model, find_model, load_model
 from cospeech.speech.words import Word
 
-_HUNG_SECONDS = 20.0  # on one block; a speaker's first takes seconds on a busy machine
-_SEAT_SECONDS = 3.0  # a speaker who is quiet for this long makes room for another
+_HUNG_SECONDS = 20.0  # on one block; a stream's first takes seconds on a busy machine
+_SEAT_SECONDS = 1.0  # A stream that sends no audio for this long makes room for another.
 
 
 class Recognition:
-    """No method waits. A speaker is any number that stands for one unbroken stream of audio."""
+    """No method waits. A key is any number that stands for one unbroken stream of audio."""
 
     def __init__(self, config: Config) -> None:
         if config.vosk_model:
             check_model(config.vosk_model)
         self._config = config
-        self._seats: dict[int, float] = {}  # speaker -> when last heard
+        self._seats: dict[int, float] = {}  # key -> when last heard
         self._blocks: queue.Queue[tuple[float, int, bytes, int]] = queue.Queue(256)
         self._results: deque[tuple[int, Word]] = deque()
         self._child = Child("recogniser")
@@ -39,17 +39,17 @@ class Recognition:
         """Either "starting" or "running", or "off" if there is no model."""
         return self._child.state
 
-    def hear(self, speaker: int, samples: np.ndarray, end: int, useful_until: float) -> None:
+    def hear(self, key: int, samples: np.ndarray, end: int, useful_until: float) -> None:
         """The samples end at `end`. They are skipped if their turn comes too late."""
         now = time.perf_counter()
         self._seats = {s: heard for s, heard in self._seats.items() if now - heard < _SEAT_SECONDS}
-        if speaker in self._seats or len(self._seats) < self._config.recognised_agents:
-            self._seats[speaker] = now
+        if key in self._seats or len(self._seats) < self._config.recognised_agents:
+            self._seats[key] = now
             with suppress(queue.Full):
-                self._blocks.put_nowait((useful_until, speaker, samples.tobytes(), end))
+                self._blocks.put_nowait((useful_until, key, samples.tobytes(), end))
 
     def words(self) -> Iterator[tuple[int, Word]]:
-        """New words with their speakers. Call it often: it also ends a recogniser that hangs."""
+        """New words with their keys. Call it often: it also ends a recogniser that hangs."""
         self._child.kill_if_hung()
         while self._results:
             yield self._results.popleft()
@@ -65,19 +65,20 @@ class Recognition:
 
     def _recognise_block(self) -> None:
         with suppress(queue.Empty):
-            useful_until, speaker, samples, end = self._blocks.get(timeout=0.2)
+            useful_until, key, samples, end = self._blocks.get(timeout=0.2)
             if time.perf_counter() < useful_until:
-                words = self._child.ask((speaker, samples, end), _HUNG_SECONDS)
-                self._results.extend((speaker, Word(*word)) for word in words)
+                words = self._child.ask((key, samples, end), _HUNG_SECONDS)
+                for text, start, end in words:
+                    self._results.append((key, Word(text, start, end, recognised=True)))
 
 
 def _load() -> Callable[..., object]:
     """This runs in the child, whose arguments are the model's folder and the number of seats."""
     model = load_model(Path(sys.argv[1]))
-    listener = lru_cache(int(sys.argv[2]))(lambda speaker: Listener(model))
+    listener = lru_cache(int(sys.argv[2]))(lambda key: Listener(model))
 
-    def answer(speaker: int, samples: bytes, end: int) -> list[tuple[str, float, float]]:
-        words = listener(speaker).hear(np.frombuffer(samples, np.float32), end)
+    def answer(key: int, samples: bytes, end: int) -> list[tuple[str, float, float]]:
+        words = listener(key).hear(np.frombuffer(samples, np.float32), end)
         return [(word.text, word.start, word.end) for word in words]
 
     return answer

@@ -1,4 +1,4 @@
-"""All the agents of one engine. It has no sockets, and is told the time."""
+"""All the agents of one engine, and the requests that direct them. It has no sockets."""
 
 import itertools
 import logging
@@ -10,165 +10,159 @@ from typing import Any
 from cospeech.config import SOURCES, Config
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
-from cospeech.perform.schedule import LIVE, MODES, WINDOW
+from cospeech.perform.performer import Performer
+from cospeech.perform.schedule import LIVE, MODES, WINDOW, Schedule
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.service import messages
 from cospeech.service.agent import Agent
-from cospeech.service.load import Load
-from cospeech.service.recognition import Recognition
-from cospeech.service.stepper import Stepper, is_finite
-from cospeech.speech.features import whole_frames
+from cospeech.service.listeners import Listeners
+from cospeech.service.parts import Parts
+from cospeech.service.scheduler import Clock, Scheduler
 from cospeech_client import wire
 
-_BATCH = 8  # agents in a step; more would hold up the others' frames
-_GATHER = 0.012  # seconds between steps under load, since an agent costs less in a batch
 _SKELETON_SECONDS = 0.5
 _FORGOTTEN_SECONDS = 300.0  # after any speech it had queued, for an agent that nobody keeps
-_STALE_SECONDS = 1.0  # after its frame, when audio is no longer worth recognising
 
 log = logging.getLogger(__name__)
 
 
+def chosen_mode(config: Config, has_live: bool = True) -> Schedule:
+    """The schedule for live audio and files."""
+    return MODES.get(config.mode, LIVE if has_live and config.source in SOURCES else WINDOW)
+
+
 class Stage:
-    def __init__(self, model: Model, config: Config, now: float) -> None:
+    def __init__(self, model: Model, config: Config, clock: Clock) -> None:
         self.agents: dict[str, Agent] = {}
-        self.recognition: Recognition | None = None
+        self.listeners = Listeners()
+        self.clock = clock
         self._model, self._config = model, config
-        has_live = "live" in model.bundle.manifest.modes
-        self._mode = MODES.get(
-            config.mode, LIVE if has_live and config.source in SOURCES else WINDOW
-        )
+        self._mode = chosen_mode(config, "live" in model.bundle.manifest.modes)
+        self._performer = Performer(config.gestures, config.gestures_off, config.auto_gestures)
         self._new_stream(0)  # which checks the mode and the style
-        self._stepper = Stepper(model)
-        self.load = Load(self._stepper.seconds_a_frame, config.max_hop if has_live else 1, now)
+        self._scheduler = Scheduler(model, self._performer, self._mode, config.max_hop, clock)
+        self.load = self._scheduler.load
+        self._parts = Parts(config.max_queued_seconds)
         self._phases = itertools.count()
         self._wanted_until: dict[str, float] = {}
-        self._skeletons_at = self._gather_until = -math.inf
-        self._stepping: list[Agent] = []
+        self._skeletons_at = -math.inf
         self._outgoing: list[list[bytes]] = []
 
-    def create(self, name: str, now: float, seed: int | None = None, keep: bool = True) -> Agent:
-        config, count = self._config, len(self.agents) + 1
-        if count > config.max_agents:
-            raise UserError(
-                f"there are {count - 1} agents already; remove one, or raise max_agents"
-            )
-        if not self.load.has_room(count):
-            raise UserError(f"the engine is overloaded with {count - 1} agents; start another")
-        if seed is None:  # or a crowd would idle in unison
-            seed = config.seed + (0 if name == wire.DEFAULT_AGENT else zlib.crc32(name.encode()))
-        stream, lead, phase = self._new_stream(seed), self._stepper.lead, next(self._phases)
-        agent = Agent(
-            name, stream, now, lead=lead, phase=phase, max_queued=config.max_queued_seconds
-        )
-        agent.plan(self.load.hop)
-        self.agents[name] = agent
-        self._wanted_until[name] = math.inf if keep else now
-        self._outgoing.append(wire.encode_skeleton(name, HUMANOID))
+    def create(self, name: str, now: float, seed: int | None = None) -> Agent:
+        """An agent that stays until it is removed."""
+        self._admit(agent := self._new_agent(name, now, seed), math.inf)
         return agent
 
-    def _new_stream(self, seed: int) -> GestureStream:
-        stream = GestureStream(self._model, self._mode, seed)
-        stream.set_style(self._config.style, self._config.intensity)
-        return stream
-
     def handle(self, request: messages.Request, now: float) -> dict[str, Any]:
-        """The reply's fields. Raises UserError to refuse."""
-        name = request.agent
-        if isinstance(request, messages.Status):
-            return self.status()
-        if isinstance(request, messages.Create):
-            if name not in self.agents:
-                self.create(name, now, request.seed)
-            elif request.seed is not None:
-                raise UserError(f"{name} has a seed already; remove the agent first")
-            self._wanted_until[name] = math.inf
+        """The reply's fields, for a request that came at `now`. Raises UserError to refuse."""
+        name, parts = request.agent, []
+        match request:
+            case messages.Status():
+                return self.status()
+            case messages.Create():
+                if name in self.agents and request.seed is not None:
+                    raise UserError(f"{name} has a seed already; remove the agent first")
+                self._admit(self.agents.get(name) or self._new_agent(name, now, request.seed))
+                return {}
+            case messages.Interrupt() | messages.Remove():
+                self._parts.drop(name)
+                if name not in self.agents:
+                    raise UserError(f"there is no agent {name!r}; ask for the status to list them")
+            case messages.Say():
+                if not (parts := self._parts.gather(request, now)):
+                    return {}
+        if isinstance(request, messages.Remove):
+            self._remove(self.agents[name])
             return {}
-        if isinstance(request, messages.Interrupt | messages.Remove):
-            if name in self.agents and self.agents[name].stepping:
-                self._finish_step()
-            if name not in self.agents:
-                raise UserError(f"there is no agent {name!r}; ask for the status to list them")
-        is_new = name not in self.agents
-        agent = self.create(name, now, keep=False) if is_new else self.agents[name]
-        until = now + self._config.max_queued_seconds + _FORGOTTEN_SECONDS
-        self._wanted_until[name] = max(self._wanted_until[name], until)
-        try:
-            return self._apply(request, agent, now)
-        except UserError:
-            if is_new:
-                self._outgoing.pop()
-                del self.agents[name], self._wanted_until[name]
-            raise
-        finally:
-            agent.plan(self.load.hop)
+        agent = self.agents.get(name) or self._new_agent(name, now)
+        reply = self._say(agent, parts, now) if parts else self._apply(request, agent, now)
+        self._admit(agent, now + self._config.max_queued_seconds + _FORGOTTEN_SECONDS)
+        return reply
+
+    def _say(self, agent: Agent, parts: list[messages.Say], now: float) -> dict[str, Any]:
+        name, time = agent.say(parts, now)
+        self.listeners.give_audio(agent)
+        # The clock is read again, because the client counts the delay from the reply.
+        delay = None if time is None else agent.clock.due(time * wire.FPS) - self.clock()
+        return {"utterance": name, "time": time, "delay": delay}
 
     def _apply(self, request: messages.Request, agent: Agent, now: float) -> dict[str, Any]:
-        if isinstance(request, messages.Sound) and request.restore and not agent.look:
-            agent.set_look(request.restore)
         match request:
             case messages.Audio():
-                agent.audio(request, now)
-            case messages.Say():
-                return agent.say(request, now)
+                agent.audio(request, now, self.load.hop)
             case messages.Words():
                 agent.words(request.text)
             case messages.Style():
-                agent.set_look(request)
+                agent.set_style(request)
+            case messages.Look():
+                agent.stream.look(request.target)
+            case messages.Gesture():
+                agent.stream.gesture(request.name, request.target)
             case messages.Interrupt():
-                agent.interrupt()
-                return {"frame": agent.stream.frame}
-            case messages.Remove():
-                self._remove(agent)
+                return {"frame": agent.interrupt()}
         return {}
 
-    def step(self, now: float) -> None:
-        """Step the agents that have waited longest, together."""
-        self._take_words()
-        if not self._stepping and now >= self._gather_until:
-            waiting = [agent for agent in self.agents.values() if agent.step_at <= now]
-            if self.load.hop > 1 and 0 < len(waiting) <= _BATCH:
-                self._gather_until = now + _GATHER
-            self._stepping = sorted(waiting, key=lambda agent: agent.step_at)[:_BATCH]
-            for agent in self._stepping:
-                agent.prepare_step(now)
-            if self._stepping:
-                self._step = self._stepper.start([agent.stream for agent in self._stepping])
-        if self._stepping and self._step.done():
-            self._finish_step()
+    def _new_agent(self, name: str, now: float, seed: int | None = None) -> Agent:
+        config, count = self._config, len(self.agents)
+        if count >= config.max_agents:
+            raise UserError(f"there are {count} agents already; remove one, or raise max_agents")
+        if not self.load.has_room(count + 1):
+            raise UserError(f"the engine is overloaded with {count} agents; start another")
+        if seed is None:  # Each name has its own, or a crowd would idle in unison.
+            seed = config.seed + (0 if name == wire.DEFAULT_AGENT else zlib.crc32(name.encode()))
+        stream, lead, phase = self._new_stream(seed), self._scheduler.lead, next(self._phases)
+        return Agent(
+            name, stream, now, lead=lead, phase=phase, max_queued=config.max_queued_seconds
+        )
 
-    def _finish_step(self) -> None:
-        agents, self._stepping = self._stepping, []
-        motions, seconds = self._step.result()
-        self.load.stepped(seconds, sum(map(len, motions)))
-        for agent, motion in zip(agents, motions, strict=True):
-            if is_finite(motion):
-                agent.finish_step(motion)
-                agent.plan(self.load.hop)
-            else:  # it would seed every later step
-                log.error("The model gave %s a pose that is not finite; removing it", agent.name)
-                self._remove(agent)
+    def _new_stream(self, seed: int) -> GestureStream:
+        stream = GestureStream(self._model, self._mode, seed, performer=self._performer)
+        stream.set_style(self._config.style, self._config.intensity)
+        return stream
 
-    def publish(self, now: float) -> Iterator[list[bytes]]:
+    def _admit(self, agent: Agent, until: float = math.inf) -> None:
+        """Keep an agent, new or not, until that time at least."""
+        if agent.name not in self.agents:
+            self.agents[agent.name] = agent
+            self._outgoing.append(wire.encode_skeleton(agent.name, HUMANOID))
+        self._wanted_until[agent.name] = max(self._wanted_until.get(agent.name, until), until)
+        agent.replan(self.load.hop)
+
+    def _remove(self, agent: Agent) -> None:
+        if not agent.removed:
+            agent.removed = True
+            del self.agents[agent.name], self._wanted_until[agent.name]
+            removed = wire.Event("removed", agent.playout.frame)
+            self._outgoing.append(wire.encode_event(agent.name, removed))
+
+    def work(self) -> None:
+        """Make the frames that are about to be due."""
+        self.listeners.take_words(self.agents.values())
+        for agent in self._scheduler.work(self.agents.values()):
+            log.error("The model gave %s a pose that is not finite; removing it", agent.name)
+            self._remove(agent)
+
+    def publish(self) -> Iterator[list[bytes]]:
         """The messages that are due."""
+        now = self.clock()
         if now >= self._skeletons_at:
             self._skeletons_at = now + _SKELETON_SECONDS
             yield from self.skeletons(b"")
-            for name, until in list(self._wanted_until.items()):
-                if now > until and not self.agents[name].stepping:
-                    self._remove(self.agents[name])
+            self._parts.expire(now)
+            for name in [name for name, until in self._wanted_until.items() if now > until]:
+                self._remove(self.agents[name])
         yield from self._outgoing
         self._outgoing.clear()
         for agent in self.agents.values():
-            while agent.publish_at <= now:
+            while agent.plan.publish_at <= now:
                 events, pose = agent.publish(now)
                 for event in events:
                     if event.type != "word" or self._config.publish_words:
                         yield wire.encode_event(agent.name, event)
                 yield wire.encode_pose(agent.name, pose)
-                self._give_audio(agent)
-                agent.plan(self.load.hop)
+                self.listeners.give_audio(agent)
+                agent.replan(self.load.hop)
 
     def skeletons(self, subscription: bytes) -> Iterator[list[bytes]]:
         for name in self.agents:
@@ -177,39 +171,22 @@ class Stage:
 
     @property
     def wake_at(self) -> float:
-        """When there is next something to do, but for requests and steps on the other thread."""
-        agents = self.agents.values()
-        step_at = min((agent.step_at for agent in agents), default=math.inf)
-        step_at = math.inf if self._stepping else max(step_at, self._gather_until)
-        return min([self._skeletons_at, step_at, *(agent.publish_at for agent in agents)])
+        """When there is next something to do, if no request comes first."""
+        return min(self._skeletons_at, self._scheduler.wake_at(self.agents.values()))
 
     def status(self) -> dict[str, Any]:
-        load, count = self.load, len(self.agents)
+        load, count, recognition = self.load, len(self.agents), self.listeners.recognition
         return {
             "backend": self._model.backend,
             "speakers": self._model.bundle.speakers,
-            "recognition": self.recognition.state if self.recognition else "off",
+            "gestures": list(self._performer.library),
+            "recognition": recognition.state if recognition else "off",
             "hop": load.hop,
-            "load": load.share(count, load.hop),
+            "load": load.measured,
             "accepting": count < self._config.max_agents and load.has_room(count + 1),
             "agents": {name: agent.status() for name, agent in self.agents.items()},
         }
 
     def close(self) -> None:
-        self._stepper.close()
-
-    def _remove(self, agent: Agent) -> None:
-        del self.agents[agent.name], self._wanted_until[agent.name]
-        self._outgoing.append(wire.encode_event(agent.name, wire.Event("removed", agent.frame)))
-
-    def _give_audio(self, agent: Agent) -> None:
-        for samples, end in agent.blocks_to_recognise():
-            if self.recognition:
-                useful_until = agent.clock.due(whole_frames(end)) + _STALE_SECONDS
-                self.recognition.hear(agent.tape.speaker, samples, end, useful_until)
-
-    def _take_words(self) -> None:
-        for speaker, word in self.recognition.words() if self.recognition else ():
-            for agent in self.agents.values():
-                if agent.tape.speaker == speaker:
-                    agent.add_words([word])
+        self._scheduler.close()
+        self.listeners.alignment.close()

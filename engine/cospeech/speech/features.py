@@ -1,11 +1,13 @@
 """Cheap, causal speech features at 30 frames a second.
 
 Levels are measured against the last two seconds, so gain and steady noise do not change them.
+Stored models depend on these exact values, and golden values in the tests pin them.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 import webrtcvad
-from numpy.lib.stride_tricks import sliding_window_view
 
 from cospeech_client.wire import FPS
 
@@ -42,7 +44,7 @@ _BANDS = np.array([(low <= _HZ) & (high > _HZ) for low, high in _BANDS_HZ], np.f
 _BANDS[:, 0] *= np.minimum(_HZ / 800, 1) ** 2
 _PITCH_BAND = ((_HZ >= 70) & (_HZ < 1500)).astype(np.float32)
 _LAGS = slice(SAMPLE_RATE // 450, SAMPLE_RATE // 70)
-_COLD = np.full((_MEMORY - 1, len(_BANDS_HZ)), np.nan, np.float32)
+_COLD = np.full((len(_BANDS_HZ), _MEMORY - 1), np.nan, np.float32)
 
 
 def first_sample(frame: int) -> int:
@@ -55,72 +57,107 @@ def whole_frames(samples: int) -> int:
 
 
 class FeatureExtractor:
-    """The state of one audio stream."""
+    """What the features remember of one audio stream."""
 
     def __init__(self) -> None:
-        self._vad = webrtcvad.Vad(2)
-        self._tail = np.zeros(_WINDOW, np.float32)
-        self._levels = _COLD  # (frames, bands) dB; NaN before the stream began
-        self._octaves = np.zeros((_MEMORY - 1, 2), np.float32)  # weighted pitch, and its weight
-        self._pause = self._since_beat = _MEMORY
+        self.vad = webrtcvad.Vad(2)
+        self.tail = np.zeros(_WINDOW, np.float32)  # the last samples
+        self.levels = _COLD  # (bands, frames) dB; NaN before the stream began
+        self.octaves = np.zeros((2, _MEMORY - 1), np.float32)  # weighted pitch, and its weight
+        self.pause = self.since_beat = _MEMORY  # frames
 
     def extract(self, samples: np.ndarray, first_frame: int) -> np.ndarray:
         """(frames, features) for the next samples, which span whole frames from `first_frame`."""
-        start = first_sample(first_frame)
-        frames = range(first_frame, whole_frames(start + len(samples)))
-        audio = np.concatenate([self._tail, samples])
-        self._tail = audio[-_WINDOW:]
-        windows = sliding_window_view(audio, _WINDOW)[[first_sample(f + 1) - start for f in frames]]
-        windows -= windows.mean(1, keepdims=True)
-        spectrum = np.fft.rfft(windows * _TAPER, _FFT)
-        power = spectrum.real**2 + spectrum.imag**2
+        return extract_together([self], [samples], [first_frame])[0]
 
-        levels = np.concatenate([self._levels, 10 * np.log10(power @ _BANDS + 1e-12)])
-        self._levels = levels[1 - _MEMORY :]
-        recent = sliding_window_view(np.ascontiguousarray(levels.T), _MEMORY, axis=1)
-        peak = np.fmax.reduce(recent[0], -1)
-        floor = np.maximum(np.fmin.reduce(recent, -1), np.maximum(peak - _RANGE_DB, _SILENCE_DB))
-        above_noise = np.maximum(recent[..., -1] - floor, 0)  # (bands, frames)
-        onset = np.fmax(recent[1:, :, -1] - np.maximum(recent[1:, :, -2], floor[1:]), 0).mean(0)
 
-        voice, pause = self._voice(windows, peak, above_noise[0])
-        periodicity, pitch = self._pitch(power, voice)
-        below_peak = np.minimum(peak - recent[0, :, -1], _RANGE_DB)
-        before = np.fmax(np.fmin.reduce(recent[0, :, -4:-1], -1), floor[0])
-        since_beat = self._beats(voice & (recent[0, :, -1] - before > _BEAT_RISE_DB), below_peak)
-        columns = [voice, pause, np.exp(-since_beat / 3), np.minimum(since_beat, FPS) / 15]
-        columns += [above_noise[0] / 15, below_peak / 15, onset / 6]
-        return np.array([*columns, periodicity, pitch, *(above_noise[1:] / 15)], np.float32).T
+def extract_together(
+    streams: Sequence[FeatureExtractor], blocks: Sequence[np.ndarray], first_frames: Sequence[int]
+) -> np.ndarray:
+    """(streams, frames, features). Each block holds the same number of whole frames."""
+    count = whole_frames(first_sample(first_frames[0]) + len(blocks[0])) - first_frames[0]
+    windows = np.empty((len(streams), count, _WINDOW), np.float32)
+    for stream, block, first, own in zip(streams, blocks, first_frames, windows, strict=True):
+        audio, start = np.concatenate([stream.tail, block]), first_sample(first)
+        stream.tail = audio[-_WINDOW:]
+        ends = [first_sample(frame + 1) - start for frame in range(first, first + count)]
+        own[:] = _sliding(audio, _WINDOW)[ends]
+    windows -= windows.sum(-1, keepdims=True) / _WINDOW
+    spectrum = np.fft.rfft(windows * _TAPER, _FFT)
+    power = spectrum.real**2 + spectrum.imag**2
 
-    def _voice(
-        self, windows: np.ndarray, peak: np.ndarray, above_noise: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        # webrtcvad misses quiet speech, so it hears the recent peak at one level.
-        gain = 32767 * 10 ** ((25 - np.maximum(peak, _SILENCE_DB + _RANGE_DB)) / 20)
-        pcm = (windows[:, -_VAD_SAMPLES:] * gain[:, None]).clip(-32767, 32767).astype(np.int16)
-        voice = above_noise > _VOICE_MARGIN_DB
-        pause = np.empty(len(pcm))
-        for frame, samples in enumerate(pcm):
-            voice[frame] &= self._vad.is_speech(samples.tobytes(), SAMPLE_RATE)
-            self._pause = pause[frame] = 0 if voice[frame] else min(self._pause + 1, _MEMORY)
-        return voice, pause / FPS
+    levels = 10 * np.log10(power @ _BANDS + 1e-12).swapaxes(1, 2)  # (streams, bands, frames)
+    history = np.concatenate([np.array([stream.levels for stream in streams]), levels], -1)
+    for stream, kept in zip(streams, history[..., count:], strict=True):
+        stream.levels = kept
+    recent = _sliding(history, _MEMORY)
+    peak = np.fmax.reduce(recent[:, 0], -1)
+    lowest_floor = np.maximum(peak - _RANGE_DB, _SILENCE_DB)[:, None]
+    floor = np.maximum(np.fmin.reduce(recent, -1), lowest_floor)
+    above_noise = np.maximum(levels - floor, 0)
+    rise = levels[:, 1:] - np.maximum(recent[:, 1:, :, -2], floor[:, 1:])
+    onset = np.fmax(rise, 0).sum(1) / rise.shape[1]
+    below_peak = np.minimum(peak - levels[:, 0], _RANGE_DB)
+    before = np.fmax(np.fmin.reduce(recent[:, 0, :, -4:-1], -1), floor[:, 0])
 
-    def _beats(self, rising: np.ndarray, below_peak: np.ndarray) -> np.ndarray:
-        """Frames since the last rise to near the peak. The longer the wait, the less near."""
-        since = np.empty(len(rising))
-        for frame, (rises, below) in enumerate(zip(rising, below_peak, strict=True)):
-            waited = self._since_beat + 1 - _BEAT_GAP
+    voice, pause = _voice(streams, windows, peak, above_noise[:, 0] > _VOICE_MARGIN_DB)
+    since_beat = _beats(streams, voice & (levels[:, 0] - before > _BEAT_RISE_DB), below_peak)
+    columns = [voice, pause / FPS, np.exp(-since_beat / 3), np.minimum(since_beat, FPS) / 15]
+    columns += [above_noise[:, 0] / 15, below_peak / 15, onset / 6, *_pitch(streams, power, voice)]
+    return np.array([*columns, *(above_noise[:, 1:] / 15).swapaxes(0, 1)], "f").transpose(1, 2, 0)
+
+
+def _sliding(values: np.ndarray, size: int) -> np.ndarray:
+    """NumPy's `sliding_window_view` on the last axis, without its cost in a step of one frame."""
+    values = np.ascontiguousarray(values)
+    shape = (*values.shape[:-1], values.shape[-1] - size + 1, size)
+    return np.ndarray(shape, values.dtype, values, 0, (*values.strides, values.itemsize))
+
+
+def _voice(
+    streams: Sequence[FeatureExtractor], windows: np.ndarray, peak: np.ndarray, loud: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which frames are speech, and the frames since the last that was. Both (streams, frames)."""
+    # webrtcvad misses quiet speech, so the audio is scaled to put the recent peak at one level.
+    gain = 32767 * 10 ** ((25 - np.maximum(peak, _SILENCE_DB + _RANGE_DB)) / 20)
+    pcm = (windows[..., -_VAD_SAMPLES:] * gain[..., None]).clip(-32767, 32767).astype(np.int16)
+    pauses = []
+    for stream, own_pcm, own_loud in zip(streams, pcm, loud.tolist(), strict=True):
+        for samples, is_loud in zip(own_pcm, own_loud, strict=True):
+            is_voice = stream.vad.is_speech(samples.tobytes(), SAMPLE_RATE) and is_loud
+            stream.pause = 0 if is_voice else min(stream.pause + 1, _MEMORY)
+            pauses.append(stream.pause)
+    pause = np.array(pauses).reshape(loud.shape)
+    return pause == 0, pause
+
+
+def _beats(
+    streams: Sequence[FeatureExtractor], rising: np.ndarray, below_peak: np.ndarray
+) -> np.ndarray:
+    """Frames since the level last rose to near its peak. After a long wait, less near will do."""
+    since = []
+    for stream, *own in zip(streams, rising.tolist(), below_peak.tolist(), strict=True):
+        for rises, below in zip(*own, strict=True):
+            waited = stream.since_beat + 1 - _BEAT_GAP
             is_beat = rises and waited >= 0 and below < min(3 + 0.3 * waited, 12)
-            self._since_beat = since[frame] = 0 if is_beat else min(self._since_beat + 1, _MEMORY)
-        return since
+            stream.since_beat = 0 if is_beat else min(stream.since_beat + 1, _MEMORY)
+            since.append(stream.since_beat)
+    return np.array(since).reshape(rising.shape)
 
-    def _pitch(self, power: np.ndarray, voice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        correlation = np.fft.irfft(power * _PITCH_BAND)
-        periodicity = correlation[:, _LAGS].max(1) / (correlation[:, 0] + 1e-9)
-        octaves = -np.log2(correlation[:, _LAGS].argmax(1) + _LAGS.start, dtype=np.float32)
-        weight = voice * np.maximum(periodicity - 0.3, 0)
-        history = np.concatenate([self._octaves, np.stack([octaves * weight, weight], 1)])
-        self._octaves = history[1 - _MEMORY :]
-        total, total_weight = sliding_window_view(history, _MEMORY, axis=0).sum(-1).T
-        pitch = (octaves - total / np.maximum(total_weight, 1e-6)).clip(-0.7, 0.7)
-        return 2 * periodicity, 5 * pitch * weight
+
+def _pitch(
+    streams: Sequence[FeatureExtractor], power: np.ndarray, voice: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The periodicity and pitch features, from the autocorrelation. Both (streams, frames)."""
+    correlation = np.fft.irfft(power * _PITCH_BAND)
+    at_lags = correlation[..., _LAGS]
+    periodicity = at_lags.max(-1) / (correlation[..., 0] + 1e-9)
+    octaves = -np.log2(at_lags.argmax(-1) + _LAGS.start, dtype=np.float32)
+    weight = voice * np.maximum(periodicity - 0.3, 0)
+    latest = np.array([octaves * weight, weight]).swapaxes(0, 1)
+    history = np.concatenate([np.array([stream.octaves for stream in streams]), latest], -1)
+    for stream, kept in zip(streams, history[..., voice.shape[1] :], strict=True):
+        stream.octaves = kept
+    total, total_weight = _sliding(history, _MEMORY).sum(-1).swapaxes(0, 1)
+    pitch = (octaves - total / np.maximum(total_weight, 1e-6)).clip(-0.7, 0.7)
+    return 2 * periodicity, 5 * pitch * weight

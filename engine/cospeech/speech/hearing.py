@@ -1,12 +1,18 @@
 """All that a model hears: features of the audio, then word values, a row a frame."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from cospeech.speech.features import FEATURES, FeatureExtractor, first_sample, whole_frames
+from cospeech.speech.features import (
+    FEATURES,
+    FeatureExtractor,
+    extract_together,
+    first_sample,
+    whole_frames,
+)
 from cospeech.speech.words import Word, WordTable, WordTrack
 
 WINDOW_FRAMES = 120
@@ -27,7 +33,12 @@ class Hearing(Protocol):
     def feature_count(self) -> int: ...
     @property
     def voice_column(self) -> int: ...  # a feature that is above 0 in speech
+    @property
+    def words_cue_gestures(self) -> bool: ...  # and do nothing else, so a library can take over
     def extractor(self) -> Extractor: ...
+    def extract_together(
+        self, extractors: Sequence[Any], blocks: Sequence[np.ndarray], first_frames: Sequence[int]
+    ) -> np.ndarray: ...  # (streams, frames, features), for blocks of equally many frames
     def word_track(self) -> Track: ...
 
 
@@ -38,6 +49,8 @@ class CausalHearing:
     table: WordTable
     feature_count = len(FEATURES)
     voice_column = FEATURES.index("voice")
+    words_cue_gestures = True
+    extract_together = staticmethod(extract_together)
 
     def extractor(self) -> FeatureExtractor:
         return FeatureExtractor()

@@ -113,7 +113,9 @@ class Listener:
         while len(self._rest) >= BLOCK:
             block, self._rest = self._rest[:BLOCK], self._rest[BLOCK:]
             seconds = (end - len(self._rest)) / SAMPLE_RATE
-            words += [Word(text, seconds, seconds) for text in self._new_words(block)]
+            words += [
+                Word(text, seconds, seconds, recognised=True) for text in self._new_words(block)
+            ]
         return words
 
     def _new_words(self, block: np.ndarray) -> list[str]:

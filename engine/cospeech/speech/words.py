@@ -21,6 +21,7 @@ class Word:
     text: str  # one word, or several that share the time evenly
     start: float  # seconds of audio
     end: float
+    recognised: bool = False  # `start` is when a recogniser knew it, a little after it was spoken
 
 
 def is_laughter(text: str) -> bool:

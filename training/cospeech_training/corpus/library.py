@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 
+from cospeech.pose import measures
 from cospeech.speech.words import WORD_FRAMES
 from cospeech_training.corpus import body
 from cospeech_training.data.motion_files import read_motion
@@ -134,7 +135,7 @@ def _lopsidedness(rest: np.ndarray) -> np.ndarray:
 def cut_strokes(source: str, poses: np.ndarray) -> list[Stroke]:
     motion = body.to_motion(poses)
     positions = motion.positions()
-    wrists = positions[:, kinematics.WRISTS] - positions[:, :1]
+    wrists = positions[:, measures.WRISTS] - positions[:, :1]
     # Leave out reaching overhead or behind, which would read as a wave or as pointing at a slide.
     usable = (wrists[..., 1].max(1) < 0.58) & (wrists[..., 2].min(1) > -0.1)
     usable &= (np.abs(wrists[..., 0]).max(1) < 0.62) & (kinematics.hand_clearance(motion) > 1.15)

@@ -5,9 +5,9 @@ from scipy.signal import find_peaks
 
 from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import JOINT, joints_named
+from cospeech.pose.measures import WRISTS
 from cospeech.pose.motion import Motion
 from cospeech_client.wire import FPS
-from cospeech_training.evaluation.kinematics import WRISTS
 
 
 def emblems_in(motion: Motion) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from cospeech.pose import measures
 from cospeech.pose.humanoid import FINGERS, JOINT
 from cospeech.pose.motion import Motion
 from cospeech_client.wire import FPS
@@ -25,23 +26,23 @@ def during_speech(performances: Sequence[Performance]) -> Figures:
     motions = [motion for _, motion in performances]
     positions = [motion.positions() for motion in motions]
     spreads = [
-        kinematics.wrist_spread(places[speaking(levels)])
+        measures.wrist_spread(places[speaking(levels)])
         for places, (levels, _) in zip(positions, performances, strict=True)
     ]
 
     def mean(per_frame: list[np.ndarray]) -> float:
         return float(np.concatenate(per_frame)[spoken].mean())
 
-    arm_speed = mean([kinematics.speed(motion) for motion in motions])
+    arm_speed = mean([measures.speed(motion) for motion in motions])
     inside = np.concatenate([kinematics.hand_clearance(motion) < 1 for motion in motions])
     return {
         "arm speed, deg/s": arm_speed,
-        "roughness": mean([kinematics.arm_jolt(motion) for motion in motions]) / arm_speed,
-        "largest step, deg": max(map(kinematics.largest_arm_step, motions)),
+        "roughness": mean([measures.arm_jolt(motion) for motion in motions]) / arm_speed,
+        "largest step, deg": max(map(measures.largest_arm_step, motions)),
         "wrist spread, cm": float(np.mean(spreads)),
-        "finger speed, deg/s": mean([kinematics.speed(motion, FINGERS) for motion in motions]),
-        "head speed, deg/s": mean([kinematics.speed(motion, _HEAD) for motion in motions]),
-        "feet, cm/s": float(np.mean(list(map(kinematics.foot_speed, positions)))),
+        "finger speed, deg/s": mean([measures.speed(motion, FINGERS) for motion in motions]),
+        "head speed, deg/s": mean([measures.speed(motion, _HEAD) for motion in motions]),
+        "feet, cm/s": float(np.mean(list(map(measures.foot_speed, positions)))),
         "hands in torso, %": 100 * float(inside.mean()),
     }
 
@@ -52,7 +53,7 @@ def reaction(performances: Sequence[Performance]) -> Figures:
     for levels, motion in performances:
         phrases = runs(speaking(levels))
         first, end = phrases[0, 0], phrases[-1, 1]
-        speed = kinematics.speed(motion)
+        speed = measures.speed(motion)
         starts.append(np.append(speed[first:] > _STARTED, True).argmax() / FPS)
         moving = np.flatnonzero(uniform_filter1d(speed, 5)[end:] >= _SETTLED)
         settles.append((moving[-1] + 1) / FPS if len(moving) else 0)
@@ -90,9 +91,9 @@ def listening(performances: Sequence[Performance], shifts: int = 200) -> Figures
 
 def idling(motions: Sequence[Motion]) -> Figures:
     """The extremes of one-second means."""
-    arms = np.concatenate([uniform_filter1d(kinematics.speed(m), FPS)[FPS:] for m in motions])
+    arms = np.concatenate([uniform_filter1d(measures.speed(m), FPS)[FPS:] for m in motions])
     everything = list(JOINT.values())
-    body = np.concatenate([uniform_filter1d(kinematics.speed(m, everything), FPS) for m in motions])
+    body = np.concatenate([uniform_filter1d(measures.speed(m, everything), FPS) for m in motions])
     return {
         "idle arm speed, deg/s": float(arms.mean()),
         "idle arms, fastest second": float(arms.max()),

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from cospeech.pose import measures
 from cospeech.pose.motion import Motion
 from cospeech.viewer.render import render_frames
 from cospeech_client.wire import FPS
 from cospeech_training.data.accents import accents, speaking
-from cospeech_training.evaluation import kinematics
 from cospeech_training.evaluation.figures import Performance
 
 _COLUMNS = 12
@@ -33,7 +33,7 @@ def plot_speeds(path: Path, performances: Sequence[Performance]) -> None:
     figure = Figure((14, 2 * len(performances)), layout="tight")
     panels = figure.subplots(len(performances), squeeze=False)[:, 0]
     for panel, (levels, motion) in zip(panels, performances, strict=True):
-        seconds, speed = np.arange(len(motion)) / FPS, kinematics.speed(motion)
+        seconds, speed = np.arange(len(motion)) / FPS, measures.speed(motion)
         panel.fill_between(seconds, speed.max() * speaking(levels), color="0.92")
         panel.vlines(accents(levels) / FPS, 0, speed.max(), "tab:orange", linewidth=0.8)
         panel.plot(seconds, speed)

@@ -19,12 +19,11 @@ from cospeech_training.data.motion_files import read_motion
 from cospeech_training.data.prepared import Prepared
 from cospeech_training.data.recordings import find_recordings
 from cospeech_training.evaluation import distances, figures, pictures
-from cospeech_training.evaluation.emblems import emblems_in
 from cospeech_training.evaluation.figures import Figures, Performance
 from cospeech_training.evaluation.trials import Trial, perform, quiet_trials
 
 Table = dict[str, Figures]
-_EMBLEM_SECONDS = 2.5  # after its word begins, within which a gesture must be seen
+_GESTURE_SECONDS = 1.0  # from its word, within which a gesture must land
 _SEEDS = 4
 _MINUTE = 60 * FPS
 
@@ -116,20 +115,24 @@ def _word_figures(model: Model, schedule: Schedule, trials: list[Trial], sheet: 
     hits, false_alarms = [], []
     examples: dict[str, Motion] = {}
     for trial, motion in zip(trials, perform(model, schedule, trials), strict=True):
+        strokes = [event for event in motion.events if event.type == "gesture"]
         if trial.group == "none":
-            false_alarms.append(bool(emblems_in(motion)))
+            false_alarms.append(bool(strokes))
         else:
             if len(trial.words) < 2:
                 raise UserError(f"a {trial.group} recording lacks a .tsv with the word in row 2")
             word = trial.words[1]
-            after = motion[round(FPS * word.start) : round(FPS * (word.end + _EMBLEM_SECONDS))]
-            hits.append(trial.group in emblems_in(after))
-            examples.setdefault(trial.group, after[: 2 * FPS])
+            first, end = (
+                FPS * (word.start - _GESTURE_SECONDS),
+                FPS * (word.end + _GESTURE_SECONDS),
+            )
+            hits.append(any(e.text == trial.group and first < e.frame < end for e in strokes))
+            examples.setdefault(trial.group, motion[round(FPS * word.start) :][: 2 * FPS])
     if examples:
         pictures.contact_sheet(sheet, list(examples.values()))
     shares = {
         "trigger words followed, %": hits,
-        "control sentences with an emblem, %": false_alarms,
+        "control sentences with a gesture, %": false_alarms,
     }
     return {name: 100 * float(np.mean(seen)) for name, seen in shares.items() if seen}
 

@@ -1,7 +1,7 @@
 """The test speech, in the conditions that a model must cope with, and the motion that it gives."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -96,4 +96,7 @@ def perform(
         stream.push_audio(one.audio)
         stream.finish()
     motions = pull_together(streams)
-    return [motion[: len(one.levels)] for motion, one in zip(motions, trials, strict=True)]
+    return [
+        replace(motion[: len(one.levels)], events=motion.events)
+        for motion, one in zip(motions, trials, strict=True)
+    ]

@@ -1,8 +1,11 @@
 """A hearing folder: the speech encoder and the word vectors. Nothing in it is run as code."""
 
 import json
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.files import check_format, file_checksum
@@ -21,6 +24,7 @@ class PaperHearing:
     """Any number of streams can share it. The encoder and the vectors load when first asked for."""
 
     voice_column = PITCH_COLUMN
+    words_cue_gestures = False
 
     def __init__(self, folder: Path, threads: int = 1) -> None:
         self._folder, self._threads = folder, threads
@@ -42,6 +46,15 @@ class PaperHearing:
 
     def extractor(self) -> PaperExtractor:
         return PaperExtractor(self._encoder)
+
+    def extract_together(
+        self,
+        extractors: Sequence[PaperExtractor],
+        blocks: Sequence[np.ndarray],
+        first_frames: Sequence[int],
+    ) -> np.ndarray:
+        """One stream at a time: the encoder is bound by its matrix products, not by calls."""
+        return np.array(list(map(PaperExtractor.extract, extractors, blocks, first_frames)))
 
     def word_track(self) -> PaperWordTrack:
         return PaperWordTrack(self._look_up, self.word_count - len(FLAGS))

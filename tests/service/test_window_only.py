@@ -47,8 +47,26 @@ def test_frames_and_requests_go_on_during_a_step(bundle, model, speech, monkeypa
         assert entered.wait(PATIENCE)
         poses += take(subscriber, 119 - poses[0].frame)
         assert client.say(speech[:RATE], RATE).time == 8
+        with engine.client("other") as other:
+            other.create()
+            other.remove()
+        assert client.interrupt() == 240, "answered while the model is still held"
         release.set()
         poses += take(subscriber, 10)
-        assert client.interrupt() == 240
     assert_unbroken(poses)
     np.testing.assert_allclose(rotations(poses), expected[poses[0].frame : 130], atol=1e-4)
+
+
+def test_a_gesture_does_not_wait_for_the_next_window(bundle):
+    events = []
+    with (
+        Engine(config(model=bundle)) as engine,
+        engine.client() as client,
+        engine.subscriber(on_event=events.append) as subscriber,
+    ):
+        take(subscriber, 1)
+        client.gesture("nod")
+        frame = client.status()["agents"]["default"]["frame"]
+        take(subscriber, 60)
+    [stroke] = [event for event in events if event.type == "gesture"]
+    assert stroke.frame < frame + 20

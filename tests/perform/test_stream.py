@@ -7,15 +7,18 @@ from cospeech.errors import UserError
 from cospeech.model.runtime import Model
 from cospeech.perform.schedule import AHEAD, LIVE, WINDOW, Schedule
 from cospeech.perform.stream import GestureStream, pull_together
+from cospeech.pose import measures
 from cospeech.pose.motion import concatenate
 from cospeech.speech.features import whole_frames
 from cospeech.speech.words import Word
-from cospeech_training.data.accents import loudness, speaking
-from cospeech_training.evaluation import kinematics
-from cospeech_training.evaluation.emblems import emblems_in
 
 RATE = 16000
 WORDS = [Word("hello", 0.3, 0.6), Word("I don't know", 2.5, 3.2)]
+
+
+def speaking(motion):
+    """Frames within a quarter of a second of a voice."""
+    return np.convolve(motion.channels["voice"][:, 0], np.ones(15), "same") > 0
 
 
 def run(model, schedule, chunks, seed=0, words=(), style=None, intensity=1.0):
@@ -39,6 +42,7 @@ def test_any_chunking_gives_the_same_poses(model, voice, schedule, cuts):
     streamed = run(model, schedule, np.split(audio, sorted(cuts)), 3, WORDS)
     assert np.array_equal(whole.rotations, streamed.rotations)
     assert np.array_equal(whole.root, streamed.root)
+    assert whole.events == streamed.events
 
 
 @pytest.mark.parametrize("samples", [0, 1, 533, 534, 16000, 64000, 64001])
@@ -65,44 +69,24 @@ def test_a_longer_live_hop_keeps_the_plan(model, voice):
 def test_gestures_during_speech_and_idles_after(model, voice, schedule):
     motion = run(model, schedule, [voice, np.zeros(5 * RATE)])
     end = whole_frames(len(voice))
-    speed = kinematics.speed(motion)
-    assert 25 < speed[:end][speaking(loudness(voice))].mean() < 80
+    speed = measures.speed(motion)
+    assert 25 < speed[speaking(motion)].mean() < 80
     assert 0.05 < speed[end + 75 :].mean() < 5
-    assert kinematics.largest_arm_step(motion) < 25
-    assert kinematics.foot_speed(motion.positions()) < 1
+    assert measures.largest_arm_step(motion) < 25
+    assert measures.foot_speed(motion.positions()) < 1
     assert np.allclose(np.linalg.norm(motion.rotations, axis=-1), 1, atol=1e-5)
     assert ((motion.rotations[1:] * motion.rotations[:-1]).sum(-1) > 0.9).all()
 
 
 def test_window_seams_are_no_rougher_than_the_rest(model, voice):
-    jolt = kinematics.arm_jolt(run(model, WINDOW, [np.tile(voice, 8)]))
+    jolt = measures.arm_jolt(run(model, WINDOW, [np.tile(voice, 8)]))
     at_seams = np.isin(np.arange(len(jolt)) % 120, (0, 1, 2))
     assert jolt[at_seams].mean() < 1.5 * jolt[~at_seams].mean()
 
 
-@pytest.mark.parametrize("schedule", [WINDOW, LIVE])
-@pytest.mark.parametrize(
-    ("text", "gesture"),
-    [("Hi!", "wave"), ("yep", "nod"), ("NO", "shake"), ("don't know", "shrug"), ("#", "laugh")],
-)
-def test_a_word_calls_its_gesture(model, voice, schedule, text, gesture):
-    audio = voice[:56000]
-    assert gesture in emblems_in(run(model, schedule, [audio], words=[Word(text, 1, 1.3)]))
-    assert not emblems_in(run(model, schedule, [audio], words=[Word("table", 1, 1.3)]))
-
-
-def test_a_late_word_still_gets_its_gesture(model, voice):
-    stream = GestureStream(model, LIVE)
-    stream.push_audio(voice[:24000])
-    stream.pull()
-    stream.push_words([Word("hello", 0.8, 1.0)])
-    stream.push_audio(voice[24000:60000])
-    assert "wave" in emblems_in(stream.pull())
-
-
 def test_seeds_styles_and_intensity_change_the_motion(model, voice):
     def wrists(**options):
-        return run(model, WINDOW, [np.tile(voice, 4)], **options).positions()[:, kinematics.WRISTS]
+        return run(model, WINDOW, [np.tile(voice, 4)], **options).positions()[:, measures.WRISTS]
 
     def travel(**options):
         return np.linalg.norm(np.diff(wrists(**options), axis=0), axis=-1).sum()
@@ -117,11 +101,20 @@ def test_seeds_styles_and_intensity_change_the_motion(model, voice):
 
 
 def test_a_batch_does_not_change_its_members(model, voice):
-    streams = [GestureStream(model, LIVE, seed) for seed in range(3)]
-    for stream, gain in zip(streams, (1, 0, -0.3), strict=True):
-        stream.push_audio(gain * voice[:48000])
-    together = pull_together(streams)[0]
-    assert np.allclose(together.rotations, run(model, LIVE, [voice[:48000]]).rotations, atol=1e-4)
+    def streams():
+        for seed, gain in enumerate((1, 0, -0.3, 0.5)):
+            stream = GestureStream(model, LIVE if seed < 3 else AHEAD, seed)
+            stream.push_audio(np.zeros(534 * seed))  # puts each at another frame of its token
+            stream.pull()
+            stream.look((seed - 1, 1.5, 1))
+            stream.push_words([Word("[wave] hi" if seed % 2 else "[me] me", 0.8, 1)])
+            stream.push_audio(gain * voice[:48000])
+            yield stream
+
+    for together, alone in zip(pull_together(list(streams())), streams(), strict=True):
+        motion = alone.pull()
+        assert np.allclose(together.rotations, motion.rotations, atol=1e-4)
+        assert together.events == motion.events != []
 
 
 def test_wild_samples_give_finite_poses(model):
@@ -132,7 +125,7 @@ def test_wild_samples_give_finite_poses(model):
 @pytest.mark.parametrize("sampler", ["ddim", "ddpm"])
 def test_the_teacher_gestures_too(voice, sampler):
     motion = run(Model(sampler=sampler, steps=25), WINDOW, [voice])
-    assert 25 < kinematics.speed(motion)[np.flatnonzero(speaking(loudness(voice)))].mean() < 80
+    assert 25 < measures.speed(motion)[speaking(motion)].mean() < 80
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,93 @@
+"""The layers after the model, and the batched step that takes agents through them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cospeech.errors import UserError
+from cospeech.gestures import load_library
+from cospeech.gestures.choice import Chooser
+from cospeech.perform.draft import VOICE
+from cospeech.perform.layer import Context, Direction, Frames, GestureCue, Layer, Point
+from cospeech.perform.layers.gaze import GazeLayer
+from cospeech.perform.layers.gestures import GestureLayer
+from cospeech.perform.planner import Planner, PlannerState
+from cospeech.perform.timeline import Timeline
+from cospeech.pose.motion import Motion
+from cospeech_client.wire import FPS
+
+_MOST_REQUESTS = 16  # for gestures, between two steps of one agent
+
+
+@dataclass(eq=False)
+class Part:
+    """One agent's part in the performance: all that the planner and the layers know of it."""
+
+    timeline: Timeline
+    direction: Direction
+    layer_states: list[Any]
+    planner_state: PlannerState = field(default_factory=PlannerState)
+    frame: int = 0  # the next one to be given out
+
+
+class Performer:
+    """Any number of streams can share one.
+
+    `gestures` is a folder of your own, and `gestures_off` names those never to make. Without
+    `auto_gestures`, only tags and requests cue them.
+    """
+
+    def __init__(
+        self,
+        gestures: Path | str | None = None,
+        gestures_off: Collection[str] = (),
+        auto_gestures: bool = True,
+    ) -> None:
+        self.library = library = load_library(Path(gestures) if gestures else None, gestures_off)
+        triggers = {name: each.triggers for name, each in library.items() if each.triggers}
+        self.chooser = Chooser(list(library), triggers) if auto_gestures else None
+        self._planner = Planner(library, self.chooser)
+        # Gestures come after gaze, so that a hand finds the face where it is, and a nod is kept.
+        self.layers: list[Layer[Any]] = [GazeLayer(), GestureLayer(library)]
+
+    def new_part(self, timeline: Timeline, seed: int) -> Part:
+        return Part(timeline, Direction(seed), [layer.new_state() for layer in self.layers])
+
+    def request(self, part: Part, name: str, target: Point | None) -> None:
+        """Start a gesture at the part's next frame."""
+        if name not in self.library:
+            raise UserError(f"there is no gesture {name!r}; choose from {', '.join(self.library)}")
+        if len(part.direction.cues) >= _MOST_REQUESTS:
+            raise UserError("too many gestures were asked for at once; send each when it is due")
+        part.direction.cues.append(GestureCue(name, part.frame, part.frame, target))
+        part.planner_state.strokes[name] = part.frame / FPS
+
+    def step(self, parts: Sequence[Part], drafts: Sequence[Motion]) -> Frames:
+        """Take the model's frames for each part, equally many, through every layer."""
+        count = len(drafts[0])
+        frames = Frames(
+            np.array([draft.rotations for draft in drafts]),
+            np.array([draft.root for draft in drafts]),
+            {name: np.array([d.channels[name] for d in drafts]) for name in drafts[0].channels},
+        )
+        directions = [part.direction for part in parts]
+        for part, direction in zip(parts, directions, strict=True):
+            own = range(part.frame, part.frame + count)
+            automatic = direction.intensity > 0
+            direction.cues += self._planner.cues(part.timeline, part.planner_state, own, automatic)
+        first_frames = np.array([part.frame for part in parts])
+        context = Context(first_frames, frames.channels[VOICE][..., 0], directions)
+        for index, layer in enumerate(self.layers):
+            layer.apply(frames, context, [part.layer_states[index] for part in parts])
+        for direction in directions:
+            direction.cues, direction.interrupted = [], False
+        return frames
+
+
+@cache
+def default_performer() -> Performer:
+    return Performer()

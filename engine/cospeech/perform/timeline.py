@@ -1,0 +1,137 @@
+"""All that one agent is about to say: its audio, its words, and the events that go with them."""
+
+import heapq
+import itertools
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from cospeech.perform.passage import Passage, WholeStream
+from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
+from cospeech.speech.words import Word
+from cospeech_client.tags import TAG
+from cospeech_client.wire import FPS, Event
+
+INTERRUPTED = "interrupted"
+_EVENTS_A_FRAME = 64  # The rest wait for the next frame, so that a flood of words costs little.
+_KEPT_SECONDS = 2.0  # after a passage ends, for words that are aligned or recognised late
+
+
+class Timeline:
+    """Positions count 16 kHz samples, or frames, from the stream's start."""
+
+    def __init__(self) -> None:
+        self.samples = 0  # where the audio ends
+        self.passages: deque[Passage] = deque()  # those that have started, in order
+        self.whole_stream = WholeStream()
+        self._audio: deque[np.ndarray] = deque()  # what the model has not heard yet
+        self._heard = 0  # where that starts
+        self._words: deque[Word] = deque()  # placed, and not yet given to the model
+        self._events: list[tuple[int, int, Event]] = []  # a heap, by frame and then by age
+        self._ages = itertools.count()
+
+    def add_audio(self, samples: np.ndarray, passage: Passage | None = None) -> None:
+        """Mono float32. The first audio of a passage starts it, even if it is empty."""
+        if passage:
+            if not passage.started:
+                self.passages.append(passage)
+                self.announce(Event("started", whole_frames(self.samples), passage.name))
+            passage.add_audio(self.samples, len(samples))
+            self._place_words(passage)
+        if len(samples):
+            self._audio.append(samples)
+            self.samples += len(samples)
+
+    def add_words(self, words: Iterable[Word], passage: Passage | None = None) -> None:
+        """Their times are the passage's own, or without one the timeline's."""
+        passage = passage or self.whole_stream
+        passage.add_words(words)
+        self._place_words(passage)
+
+    def end(self, passage: Passage, reason: str) -> None:
+        passage.ending = reason
+        self._place_words(passage)
+        self.announce(Event("ended", whole_frames(self.samples), passage.name, reason))
+
+    def announce(self, event: Event) -> None:
+        heapq.heappush(self._events, (event.frame, next(self._ages), event))
+
+    def take_audio(self, count: int) -> np.ndarray:
+        """The next `count` samples, which must be there."""
+        self._heard += count
+        parts = []
+        while count:
+            block = self._audio.popleft()
+            if len(block) > count:
+                self._audio.appendleft(block[count:])
+            parts.append(block[:count])
+            count -= len(parts[-1])
+        return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, "f"), *parts])
+
+    def take_words(self) -> list[Word]:
+        """The words that have got a place since the last call, without their tags."""
+        words = list(self._words)
+        self._words.clear()
+        return words
+
+    def take_events(self, first: int, end: int) -> Iterator[Event]:
+        """What happens in these frames. An event that is overdue happens in the first."""
+        for _ in range(_EVENTS_A_FRAME * (end - first)):
+            if not self._events or self._events[0][0] >= end:
+                break
+            frame, _, event = heapq.heappop(self._events)
+            yield (
+                event if event.frame == frame >= first else replace(event, frame=max(frame, first))
+            )
+        while self.passages and self.passages[0].ending:
+            if self.passages[0].end + _KEPT_SECONDS > first / FPS:
+                break
+            self.passages.popleft()
+
+    def drop_audio_from(self, frame: int) -> None:
+        """New audio follows on at this frame. The model must have heard all that is before it."""
+        self._audio.clear()
+        self._heard = self.samples = first_sample(frame)
+
+    def drop_from(self, frame: int) -> set[str]:
+        """Forget everything from this frame on. Returns the passages that still end before it."""
+        self.drop_audio_from(frame)
+        self.passages.clear()
+        self.whole_stream = WholeStream()
+        self._words.clear()
+        self._events = sorted(e for e in self._events if e[0] < frame or e[2].reason == INTERRUPTED)
+        return {e.utterance for *_, e in self._events if e.reason not in ("", INTERRUPTED)}
+
+    @property
+    def unheard_samples(self) -> int:
+        return self.samples - self._heard
+
+    def skip(self, frames: int) -> range:
+        """Cut out audio that the model has not heard yet, so that all that follows comes sooner.
+
+        Returns the samples that were cut, which may be fewer than asked for.
+        """
+        cut = range(self._heard, min(self._heard + first_sample(frames), self.samples))
+        self.take_audio(len(cut))
+        self._heard, self.samples = cut.start, self.samples - len(cut)
+        for passage in self.passages:
+            passage.move(-len(cut))
+        self.whole_stream = WholeStream()
+        seconds = len(cut) / SAMPLE_RATE
+        self._words = deque(Word(w.text, w.start - seconds, w.end - seconds) for w in self._words)
+        frames = round(seconds * FPS)
+        self._events = [(frame - frames, age, event) for frame, age, event in self._events]
+        return cut
+
+    def _place_words(self, passage: Passage) -> None:
+        while passage.unplaced:
+            word = passage.unplaced[0]
+            if (start := passage.on_timeline(word.start)) == math.inf:
+                return
+            passage.unplaced.popleft()
+            if text := " ".join(TAG.sub(" ", word.text).split()):
+                self._words.append(Word(text, start, word.end + (start - word.start)))
+                self.announce(Event("word", round(start * FPS), text=text))

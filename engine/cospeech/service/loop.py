@@ -1,0 +1,59 @@
+"""One turn of the engine's loop: requests in, frames made, poses out."""
+
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from cospeech.errors import UserError
+from cospeech.service import messages
+from cospeech.service.stage import Stage
+from cospeech.service.transports import Transport
+
+LONGEST_WAIT = 0.1  # seconds
+_REQUEST_SECONDS = 0.005  # a turn at the requests, so that a flood of them cannot stop the poses
+
+
+class Loop:
+    """It reads the time only from the stage's clock, so tests can run it on a simulated one."""
+
+    def __init__(self, stage: Stage, transport: Transport, max_message_mb: int) -> None:
+        # The microphone's audio, with its time of arrival. Any thread may add to it.
+        self.captured: deque[tuple[messages.Audio, float]] = deque(maxlen=1000)
+        self._stage, self._transport, self._max_mb = stage, transport, max_message_mb
+
+    def turn(self, longest_wait: float = LONGEST_WAIT) -> None:
+        stage, clock = self._stage, self._stage.clock
+        self._transport.wait(min(max(stage.wake_at - clock(), 0), longest_wait))
+        woke = clock()
+        self._publish()
+        self._receive()
+        stage.work()
+        self._publish()
+        now = clock()
+        stage.load.worked(now - woke)
+        stage.load.update(len(stage.agents), now)
+
+    def _publish(self) -> None:
+        for message in self._stage.publish():
+            self._transport.publish(message)
+
+    def _receive(self) -> None:
+        stage, transport = self._stage, self._transport
+        for topic in transport.subscriptions():
+            for message in stage.skeletons(topic):
+                transport.publish(message)
+        while self.captured:
+            with suppress(UserError):  # The agent is saying an utterance.
+                stage.handle(*self.captured.popleft())
+        deadline = stage.clock() + _REQUEST_SECONDS
+        for payload, reply in transport.requests():
+            reply(self._answer(payload))
+            if stage.clock() > deadline:
+                break
+
+    def _answer(self, payload: bytes | memoryview) -> dict[str, Any]:
+        try:
+            request = messages.parse(payload, self._max_mb)
+            return {"ok": True, **self._stage.handle(request, self._stage.clock())}
+        except UserError as error:
+            return messages.refusal(error)
