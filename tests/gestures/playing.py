@@ -6,6 +6,9 @@ from cospeech.gestures import load_library
 from cospeech.gestures.standing import standing
 from cospeech.perform.layer import CUE_LEAD, Context, Direction, Frames, GestureCue
 from cospeech.perform.layers.gestures import GestureLayer
+from cospeech.perform.stream import GestureStream
+from cospeech.pose import rotations as quat
+from cospeech.pose.humanoid import JOINT
 from cospeech.pose.motion import Motion
 
 LIBRARY = load_library()
@@ -52,3 +55,21 @@ def play(cues, under=120, seed=0, **options):
     under = standing(under) if isinstance(under, int) else under
     motions, strokes = play_all([cues], [under], seeds=[seed], **options)
     return motions[0], strokes[0]
+
+
+def gazing(motion, degrees):
+    """Turned towards a listener on its left as gaze would turn it, and where that listener is."""
+    rotations = motion.rotations.copy()
+    for joint, share in {"chest": 0.1, "upperChest": 0.15, "neck": 0.3, "head": 0.45}.items():
+        turn = quat.from_rotvec(np.radians([0, share * degrees, 0]))
+        rotations[:, JOINT[joint]] = quat.multiply(turn, rotations[:, JOINT[joint]])
+    bearing = np.radians(degrees)
+    return Motion(rotations, motion.root), (2 * np.sin(bearing), 1.6, 2 * np.cos(bearing))
+
+
+def talk(model, voice):
+    """The model's own motion for some speech, with no layers."""
+    stream = GestureStream(model, native=True)
+    stream.push_audio(voice)
+    stream.finish()
+    return stream.pull()

@@ -9,12 +9,10 @@ from cospeech.gestures import reaching
 from cospeech.gestures.gesture import LIMB_JOINTS, LIMBS, TRUNK, Take, to_blendable
 from cospeech.gestures.player import Play
 from cospeech.pose import rotations as quat
+from cospeech.pose.arm_ik import unit
 from cospeech.pose.humanoid import JOINT
 
 _THIGHS = np.array([JOINT["leftUpperLeg"], JOINT["rightUpperLeg"]])
-# A hand that touches the body comes and goes by way of a point this far off, in metres out, up
-# and forward. It then travels round the chest and the face, and not through them.
-_STAND_OFF = np.array([0.06, 0.0, 0.2])
 
 
 class _Span(NamedTuple):
@@ -42,7 +40,8 @@ def blend(
     _turn_trunk(poses, spans)
     if spans := [span for span in spans if any(span.take.grip)]:
         limbs = [span.take.limbs[span.frames] for span in spans]
-        _solve_anchored(limbs, spans, poses, root[agents, frames])
+        if any(span.take.anchored for span in spans):
+            _solve_anchored(limbs, spans, poses, root[agents, frames])
         _mix_limbs(poses, spans, limbs)
     rotations[agents, frames] = poses
 
@@ -87,44 +86,42 @@ def _solve_anchored(
     limbs: list[np.ndarray], spans: list[_Span], poses: np.ndarray, root: np.ndarray
 ) -> None:
     """Solve, in one call, the arms in `limbs` that depend on the real pose."""
-    chosen = [i for i, span in enumerate(spans) if span.take.goals is not None]
-    if not chosen:
-        return
-    takes = [spans[i].take for i in chosen]
-    goals = np.concatenate([spans[i].take.goals[spans[i].frames] for i in chosen])  # type: ignore[index]
-    counts = [len(limbs[i]) for i in chosen]
-    rows = np.array([row for i in chosen for row in range(spans[i].rows.start, spans[i].rows.stop)])
-
-    def anchored_to(*anchors: str) -> np.ndarray:
-        sides = [take.anchored if take.anchor in anchors else (False, False) for take in takes]
-        return np.array(sides).repeat(counts, 0)[..., None, None]
-
-    if any(take.anchor == "head" for take in takes):
-        goals = np.where(anchored_to("head"), reaching.from_head(goals, poses[rows, 4:6]), goals)
-    if any(take.target for take in takes):
-        targets = np.array([take.target or (0, 0, 9) for take in takes]).repeat(counts, 0)
-        aimed = reaching.from_aim(
-            goals, reaching.seen_from_chest(targets, poses[rows, :4], root[rows])
-        )
-        goals = np.where(anchored_to("target", "listener"), aimed, goals)
-    forearms = slice(2, None, LIMB_JOINTS)
-    away = [(1 - spans[i].weights[:, forearms]) * (spans[i].take.target is None) for i in chosen]
-    goals[:, :, reaching.WRIST] += np.concatenate(away)[..., None] * _STAND_OFF
-    arms = reaching.solve_limbs(goals, np.concatenate([limbs[i][:, :, 0] for i in chosen]))
-    first = 0
-    for i, count in zip(chosen, counts, strict=True):
-        limbs[i][:, :, 1:4] = arms[first : first + count]
-        first += count
+    on_head, aiming, head_arms, aiming_arms = [], [], [], []
+    for span, limb in zip(spans, limbs, strict=True):
+        if not (anchored := span.take.anchored):
+            continue
+        side, goals = anchored.side, anchored.goals[span.frames]
+        flips = reaching.FLIP[side : side + 1].repeat(len(goals), 0)
+        if anchored.target is None:
+            away = 1 - span.weights[:, side * LIMB_JOINTS + 2]  # the forearm's weight
+            on_head.append((goals, poses[span.rows, 4:6], flips, away))
+            head_arms.append(limb[:, side])
+        else:
+            aiming.append((goals, anchored.target - root[span.rows], poses[span.rows, :4], flips))
+            aiming_arms.append(limb[:, side])
+    placed = []
+    if on_head:
+        placed.append(reaching.from_head(*map(np.concatenate, zip(*on_head, strict=True))))
+    if aiming:
+        goals, targets, back, flips = map(np.concatenate, zip(*aiming, strict=True))
+        placed.append(reaching.from_aim(goals, reaching.seen_from_chest(targets, back) * flips))
+    arms = head_arms + aiming_arms
+    collar_bones = np.concatenate([arm[:, 0] for arm in arms])
+    solved = reaching.solve_limbs(np.concatenate(placed), collar_bones)
+    for arm in arms:
+        arm[:, 1:4], solved = solved[: len(arm)], solved[len(arm) :]
 
 
 def _mix_limbs(poses: np.ndarray, spans: list[_Span], limbs: list[np.ndarray]) -> None:
     """A weighted mean of each joint's rotations, in which the model has the weight that is left."""
-    model = poses[:, LIMBS]
+    model = poses.take(LIMBS, 1)
     signs = to_blendable(model)
     mixed, taken = np.zeros(model.shape), np.zeros((*model.shape[:-1], 1))
     for span, limb in zip(spans, limbs, strict=True):
         weights = span.weights[:, :-1].reshape(-1, 2, LIMB_JOINTS, 1)
+        if (give := span.take.elbow_give) is not None:
+            limb[:, :, 2, 1] += give[span.frames] * (span.take.grip - weights[:, :, 2, 0])
         mixed[span.rows] += weights * limb
         taken[span.rows] += weights
-    mixed = quat.normalised(mixed * signs + (1 - taken) * model)
+    mixed = unit(mixed * signs + (1 - taken) * model)
     poses[:, LIMBS] = np.where(taken > 0, mixed, model)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,16 +11,16 @@ from cospeech.pose.arm_ik import MID_UPPER_ARM, MIRROR
 from cospeech.pose.humanoid import JOINT, SIDES
 
 Point = tuple[float, float, float]  # metres from the floor between the feet
-Anchor = Literal["chest", "head", "target", "listener"]
 
 LEFT, RIGHT = 0, 1
 TRUNK = np.arange(JOINT["head"] + 1)  # the hips, three joints of the back, the neck and the head
 # A limb is the collar bone, the upper arm, the forearm, the hand and 15 joints of the fingers.
 LIMBS = np.array([np.arange(JOINT[s + "Shoulder"], JOINT[s + "LittleDistal"] + 1) for s in SIDES])
 LIMB_JOINTS = LIMBS.shape[1]
-_AS_LEFT = np.stack([np.ones(4), MIRROR])[:, None]
+_MIRRORED = np.stack([np.ones(4), MIRROR])[:, None]
 _MID_LIMB = np.tile(np.array([0.0, 0, 0, 1]), (LIMB_JOINTS, 1))
 _MID_LIMB[1:3] = MID_UPPER_ARM, quat.from_rotvec(np.radians([0, -70, 0]))
+_MID_LIMBS = _MID_LIMB * _MIRRORED
 
 
 def to_blendable(limbs: np.ndarray) -> np.ndarray:
@@ -29,7 +29,7 @@ def to_blendable(limbs: np.ndarray) -> np.ndarray:
     The right limb is mirrored to look like a left one, and each rotation gets the sign of the
     middle of its joint's range. Multiplying by the same signs again undoes it.
     """
-    return np.copysign(1, np.vecdot(limbs, _MID_LIMB * _AS_LEFT))[..., None] * _AS_LEFT
+    return np.copysign(1, np.vecdot(limbs, _MID_LIMBS))[..., None] * _MIRRORED
 
 
 class Manner(NamedTuple):
@@ -44,6 +44,14 @@ class Manner(NamedTuple):
     listener: Point | None = None
 
 
+class Anchored(NamedTuple):
+    """An arm that meets the real head or aims at something, and is solved again at each frame."""
+
+    side: int
+    goals: np.ndarray  # (frames, 5, 3); see reaching.py
+    target: Point | None  # what it aims at; None if it goes with the head
+
+
 @dataclass(frozen=True, eq=False)
 class Take:
     """One use of a gesture, frame by frame, from its first pose to the end of its hold."""
@@ -55,11 +63,10 @@ class Take:
     limbs: np.ndarray  # (frames, 2, limb joints, 4) rotations; see `to_blendable`
     grip: Sequence[float]  # the share of each limb that it takes from the model; 0 leaves it
     side: int = RIGHT  # the hand that leads
-    # Arms that must meet the real body or aim at something are solved again at each frame.
-    goals: np.ndarray | None = None  # (frames, 2, 5, 3); see reaching.py
-    anchor: Anchor = "chest"
-    anchored: Sequence[bool] = (False, False)  # for each limb; the others are on the chest
-    target: Point | None = None
+    anchored: Anchored | None = None
+    # (frames, 2) added to the Y of the forearm's rotation while the limb is coming or going.
+    # A positive value opens the elbow, and a negative one folds it.
+    elbow_give: np.ndarray | None = None
 
 
 class Gesture(Protocol):

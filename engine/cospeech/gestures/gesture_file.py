@@ -16,7 +16,6 @@ from msgspec import Meta, Struct
 
 from cospeech.errors import UserError
 from cospeech.files import check_format
-from cospeech.gestures.gesture import Anchor
 from cospeech.gestures.hand_shapes import SHAPE_NAMES
 
 FORMAT = 1
@@ -63,6 +62,10 @@ class HandPose(Struct, forbid_unknown_fields=True, kw_only=True):
         for value in (self.fingers, self.palm, self.elbow):
             if value is not None:
                 direction(value)
+        if self.fingers and self.palm:
+            pairs = zip(direction(self.fingers), direction(self.palm), strict=True)
+            if abs(sum(a * b for a, b in pairs)) > 0.95:
+                raise ValueError("`fingers` and `palm` should be at about right angles")
         if self.shape is not None and self.shape not in SHAPE_NAMES:
             raise ValueError(f"{self.shape!r} is no shape; choose from {', '.join(SHAPE_NAMES)}")
 
@@ -75,15 +78,18 @@ class Key(HandPose):
     other: HandPose | None = None  # the second hand, where it does not mirror the leading one
 
 
-class GestureFile(Struct, forbid_unknown_fields=True):
+class Heading(Struct, kw_only=True):
     format: int
     description: Annotated[str, Meta(pattern=r"\A[^\n]*\S[^\n]*\Z")]
-    key: Annotated[list[Key], Meta(min_length=1, max_length=200)]
     triggers: tuple[Annotated[str, Meta(pattern=r"\S")], ...] = ()
+
+
+class GestureFile(Heading, forbid_unknown_fields=True):
+    key: Annotated[list[Key], Meta(min_length=1, max_length=200)]
     hand: Literal["either", "left", "right", "both"] = "either"  # the character's own
     # Where the leading wrist is measured from. "target" and "listener" measure from the shoulder
     # joint, with forward running to the cue's target or to the listener.
-    anchor: Anchor = "chest"
+    anchor: Literal["chest", "head", "target", "listener"] = "chest"
     prepare: _Seconds = 0.5  # to reach the first key, when there is time
     hold: Annotated[float, Meta(ge=0, le=10)] = 0.4  # after the last key
     retract: _Seconds = 0.65
@@ -93,6 +99,8 @@ class GestureFile(Struct, forbid_unknown_fields=True):
             raise ValueError("each key's `time` must be later than the one before")
         if self.hand == "both" and self.others:
             raise ValueError('`hand = "both"` mirrors the leading hand; remove it, or `other`')
+        if self.hand == "both" and self.anchor != "chest":
+            raise ValueError('`hand = "both"` needs the chest as its anchor; remove one of the two')
         for poses in (self.key, self.others):
             fields = [f for f in HandPose.__struct_fields__ if any(getattr(p, f) for p in poses)]
             if fields and not {"wrist", "fingers", "palm"} <= set(fields):
@@ -101,6 +109,11 @@ class GestureFile(Struct, forbid_unknown_fields=True):
     @property
     def others(self) -> list[HandPose]:
         return [key.other for key in self.key if key.other]
+
+
+def read_heading(path: Path) -> Heading:
+    """Of one of our own files. Parsing the keys of all 50 would take most of the time."""
+    return msgspec.toml.decode(path.read_bytes().partition(b"[[key]]")[0], type=Heading)
 
 
 def read_gesture_file(path: Path) -> GestureFile:

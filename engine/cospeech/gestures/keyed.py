@@ -7,21 +7,25 @@ from pathlib import Path
 import numpy as np
 
 from cospeech.gestures import reaching
-from cospeech.gestures.gesture import LEFT, LIMB_JOINTS, RIGHT, Manner, Point, Take
-from cospeech.gestures.gesture_file import GestureFile, read_gesture_file
-from cospeech.gestures.tracks import FREE, GOALS, GROWTH, RATE, SHAPE, SHRUG, Tracks, sample_tracks
+from cospeech.gestures.gesture import LEFT, LIMB_JOINTS, RIGHT, Anchored, Manner, Point, Take
+from cospeech.gestures.gesture_file import GestureFile, Heading, read_gesture_file, read_heading
+from cospeech.gestures.standing import STANDING
+from cospeech.gestures.tracks import FREE, GOALS, GROWTH, SHAPE, SHRUG, Tracks, sample_tracks
 from cospeech.pose import rotations as quat
-from cospeech.pose.humanoid import HUMANOID, JOINT
+from cospeech.pose.arm_ik import unit
+from cospeech.pose.humanoid import HUMANOID, JOINT, SIDES
 from cospeech_client.wire import FPS
 
 _LOOSE_GRIP = 0.93  # a hand in free space keeps the rest of the model's motion, and so stays alive
-_SECOND_HAND_LAG = 0.025  # seconds; two hands in perfect step look mechanical
-_SAG = 0.025  # metres a second by which a held hand sinks, for the first second
+_SAG = np.array([0, 0.025, 0])  # metres a second by which a held hand sinks, for the first second
+_EASY_REACH = 0.46  # metres from the shoulder; a free hand goes at most 0.1 beyond it
+_OPENING = 0.5  # see `Take.elbow_give`; it takes a touching hand round the body, not through it
 _LISTENER: Point = (0.0, 1.45, 2.0)
 _SHOULDER_HEIGHT = 1.43
 _CHEST = HUMANOID.offsets[: JOINT["upperChest"] + 1].sum(0)
 _COLLAR, _COLLAR_BONE = HUMANOID.offsets[[JOINT["leftShoulder"], JOINT["leftUpperArm"]]]
-_UNTURNED = np.array([[[0.0, 0, 0, 1]] * 2])
+_INDEX_ASIDE = HUMANOID.offsets[JOINT["leftIndexProximal"], 2]
+_HEAD = HUMANOID.offsets[[JOINT["neck"], JOINT["head"]]].sum(0)  # from the upper chest
 # How each of the trunk's joints shares in the trunk's bend, turn and tilt, and in the head's.
 # The hips only bend, since the legs can undo that exactly and leave the feet where they are.
 _SHARES = np.zeros((6, 6, 3))
@@ -33,91 +37,118 @@ _SHARES[5, 4:, 2] = -0.4, -0.6
 
 
 class KeyedGesture:
-    """Its file is read on first use."""
-
-    def __init__(self, name: str, path: Path) -> None:
+    def __init__(self, name: str, path: Path, file: GestureFile | None = None) -> None:
+        """Without `file`, `path` is one of ours and is read on first use."""
         self.name = name
-        self.path = path
+        self._path, self._file = path, file
+
+    @cached_property
+    def _heading(self) -> Heading:
+        return self._file or read_heading(self._path)
 
     @cached_property
     def file(self) -> GestureFile:
-        return read_gesture_file(self.path)
+        return self._file or read_gesture_file(self._path)
 
     @property
     def description(self) -> str:
-        return self.file.description
+        return self._heading.description
 
     @property
     def triggers(self) -> tuple[str, ...]:
-        return self.file.triggers
+        return self._heading.triggers
 
     @cached_property
     def _tracks(self) -> Tracks:
         return sample_tracks(self.file)
 
     def take(self, manner: Manner) -> Take:
+        """Until the last lines, the leading hand is a left hand, and comes first."""
         file, tracks = self.file, self._tracks
         target = self._target(manner)
-        side = {"left": LEFT, "right": RIGHT}.get(file.hand, manner.side)
-        if target and file.hand == "either" and abs(_bearing(target)) > math.radians(8):
-            side = LEFT if target[0] > 0 else RIGHT
-
+        side = self._side(manner, target)
         step = manner.tempo / FPS
         stroke = math.ceil(-tracks.start / step)
         after = math.ceil((tracks.end + file.hold * manner.linger) / step)
         times = np.arange(-stroke, after + 1) * step
-        body, hands = _at(tracks, tracks.body, times), _at(tracks, tracks.hands, times)
-        if file.hand == "both" and not tracks.touches:
-            hands[:, 1] = _at(tracks, tracks.hands[:, 1], times - _SECOND_HAND_LAG)
-        body *= manner.size
-
-        goals = np.empty((len(times), 2, 5, 3))
-        goals[:, :, reaching.WRIST :] = hands[..., GOALS].reshape(-1, 2, 4, 3)
-        wrists = goals[:, :, reaching.WRIST]
-        if not target:
-            shift = np.reshape(manner.shift, (2, 3))
-            wrists += (manner.size - 1) * hands[..., GROWTH] + hands[..., FREE, None] * shift
-            wrists[..., 1] -= _SAG * (times - tracks.end).clip(0, 1)[:, None] * hands[..., FREE]
-        in_chest = goals.copy()
-        in_chest[:, :, reaching.SHOULDER] = _COLLAR + _COLLAR_BONE
+        body = tracks.at(tracks.body, times) * manner.size
+        seen = None
         if target:
-            own_side = np.array(target) * reaching.FLIP[side]
-            seen = _face(own_side, body, manner, side, glance=file.anchor == "target")
-            # The arm bends for a near target, so that the fingertip stops short of it.
-            room = math.dist(seen, _COLLAR + _COLLAR_BONE) - 0.3
-            wrists[:, 0] *= min(max(room / 0.55, 0.6), 1)
-            in_chest[:, 0, reaching.WRIST] = wrists[:, 0]
-            in_chest[:, 0] = reaching.from_aim(in_chest, seen[None])[:, 0]
-        elif file.anchor == "head":
-            in_chest[:, 0] = reaching.from_head(in_chest, _UNTURNED)[:, 0]
-        if file.hand == "both" and file.anchor != "chest":
-            in_chest[:, 1] = in_chest[:, 0]
+            flip, listener = reaching.FLIP[side], manner.listener or _LISTENER
+            seen = _face(body, flip * target, flip * listener, file.anchor)
 
-        limbs = np.empty((len(times), 2, LIMB_JOINTS, 4))
-        limbs[:, :, 0] = _collar_bones(in_chest, hands[..., SHRUG] * manner.size)
-        shoulders = _COLLAR + quat.rotate(limbs[:, :, 0], _COLLAR_BONE)
-        goals[:, :, reaching.SHOULDER] = in_chest[:, :, reaching.SHOULDER] = shoulders
-        limbs[:, :, 1:4] = reaching.solve_limbs(in_chest, limbs[:, :, 0])
-        limbs[:, :, 4:] = hands[..., SHAPE].reshape(len(times), 2, -1, 4)
-
-        exact = tracks.touches or file.anchor != "chest"
+        limbs = np.zeros((len(times), 2, LIMB_JOINTS, 4))
+        anchored = None
+        if any(tracks.used):
+            goals = self._pose_limbs(limbs[:, : 1 + tracks.used[1]], times, manner, seen)
+            if file.anchor != "chest":
+                anchored = Anchored(side, goals, target)
+        folding = _folding(limbs) * (times / 0.4).clip(0, 1)[:, None]
+        give = np.where(tracks.touches, _OPENING * (file.anchor == "chest"), folding)
+        exact = any(tracks.touches) or file.anchor != "chest"
         grip = [used * (1.0 if exact else _LOOSE_GRIP) for used in tracks.used]
-        anchored = (True, file.hand == "both")
-        order = slice(None, None, 1 if side == LEFT else -1)  # the leading hand has been first
         trunk = np.sin(body @ _SHARES.reshape(6, -1) / 2).reshape(-1, 6, 3)
-        return Take(
-            stroke,
-            round(file.prepare / step),
-            round(file.retract / step),
-            trunk if side == LEFT else trunk * (1, -1, -1),
-            limbs[:, order],
-            grip[order],
-            side,
-            goals[:, order] if exact else None,
-            file.anchor,
-            anchored[order],
-            target,
-        )
+        if side == RIGHT:
+            trunk, limbs, grip, give = (
+                trunk * (1, -1, -1),
+                limbs[:, ::-1],
+                grip[::-1],
+                give[:, ::-1],
+            )
+        prepare, retract = round(file.prepare / step), round(file.retract / step)
+        return Take(stroke, prepare, retract, trunk, limbs, grip, side, anchored, give)
+
+    def _pose_limbs(
+        self, limbs: np.ndarray, times: np.ndarray, manner: Manner, seen: np.ndarray | None
+    ) -> np.ndarray:
+        """Fill (frames, hands, limb joints, 4), for a head at rest and a target at `seen`.
+
+        Returns the leading hand's goals, from its anchor.
+        """
+        tracks, count = self._tracks, limbs.shape[1]
+        hands = tracks.at(tracks.hands[:, :count], times)
+        goals = np.empty((len(times), count, 5, 3))
+        goals[:, :, reaching.SHOULDER] = _COLLAR + _COLLAR_BONE
+        goals[:, :, reaching.WRIST :] = hands[..., GOALS].reshape(-1, count, 4, 3)
+        wrists = goals[:, :, reaching.WRIST]
+        if seen is None:
+            shift = np.reshape(manner.shift, (2, 3))[:count]
+            shift = shift - (times - tracks.end).clip(0, 1)[:, None, None] * _SAG
+            wrists += (manner.size - 1) * hands[..., GROWTH] + hands[..., FREE, None] * shift
+            if self.file.anchor == "chest":
+                _keep_elbows_soft(wrists)
+        else:  # the arm bends for a near target, so that the fingertip stops short of it
+            distance = math.dist(seen, _COLLAR + _COLLAR_BONE)
+            stretch = min(max((distance - 0.33) / 0.55, 0.6), 1)
+            wrists[:, 0] *= stretch
+            # The wrist must then bend too, which it does best with the palm towards the elbow.
+            goals[:, 0, reaching.PALM, 0] *= max(4 * stretch - 3, 0)
+            # It is the index finger that aims, and it lies beside the hand's middle line.
+            fingers, palm = goals[:, 0, reaching.FINGERS], goals[:, 0, reaching.PALM]
+            beyond = np.maximum(distance - wrists[:, 0, 2:], 0.2)
+            fingers -= _INDEX_ASIDE * unit(np.cross(palm, fingers)) / beyond
+        leading = goals[:, 0].copy()
+        if seen is not None:
+            goals[:, 0] = reaching.from_aim(leading, seen)
+        elif self.file.anchor == "head":
+            wrists[:, 0] += _HEAD
+        collar_bones = _collar_bones(goals, hands[..., SHRUG] * manner.size)
+        goals[:, :, reaching.SHOULDER] = _COLLAR + quat.rotate(collar_bones, _COLLAR_BONE)
+        leading[:, reaching.SHOULDER] = goals[:, 0, reaching.SHOULDER]
+        limbs[:, :, 0] = collar_bones
+        limbs[:, :, 1:4] = reaching.solve_limbs(goals, collar_bones)
+        limbs[:, :, 4:] = hands[..., SHAPE].reshape(len(times), count, -1, 4)
+        return leading
+
+    def _side(self, manner: Manner, target: Point | None) -> int:
+        if self.file.hand in SIDES:
+            return SIDES.index(self.file.hand)
+        if target and abs(_bearing(target)) > math.radians(8):
+            return LEFT if target[0] > 0 else RIGHT
+        gaze = _bearing(manner.listener or _LISTENER)
+        if self.file.anchor == "head" and abs(gaze) > math.radians(12):
+            return RIGHT if gaze > 0 else LEFT  # a turned head leaves no room for the near hand
+        return manner.side
 
     def _target(self, manner: Manner) -> Point | None:
         if self.file.anchor == "listener":
@@ -131,41 +162,47 @@ class KeyedGesture:
         return (x, y, 0.6) if inside else (x, y, z)
 
 
-def _at(tracks: Tracks, samples: np.ndarray, times: np.ndarray) -> np.ndarray:
-    places = ((times - tracks.start) * RATE).clip(0, len(samples) - 1.001)
-    before = places.astype(int)
-    share = (places - before).reshape(-1, *[1] * (samples.ndim - 1))
-    return samples[before] * (1 - share) + samples[before + 1] * share
-
-
 def _bearing(point: Point | np.ndarray) -> float:
     """Radians to the character's left."""
     return math.atan2(point[0], point[2])
 
 
-def _face(
-    target: np.ndarray, body: np.ndarray, manner: Manner, side: int, glance: bool
-) -> np.ndarray:
+def _face(body: np.ndarray, target: np.ndarray, listener: np.ndarray, anchor: str) -> np.ndarray:
     """Turn `body` towards a target, and give where the turned chest then sees it.
 
-    Both are mirrored so that the left hand leads. The trunk turns as far as the arm needs. With
-    `glance`, the head goes most of the way from the listener to the target.
+    The trunk turns as far as the arm needs. The head, which gaze has turned to the listener, goes
+    most of the way from there to a pointed-at target.
     """
-    bearing = _bearing(target)
+    bearing = (_bearing(target) + 2.5) % math.tau - 2.5  # straight behind counts as our side
     distance = math.hypot(target[0], target[2])
     steepness = math.atan2(target[1] - _SHOULDER_HEIGHT, distance)
     level = math.cos(steepness)  # the bearing of something overhead or underfoot matters little
-    turn = (0.12 * bearing + 0.4 * max(bearing - math.radians(80), 0)) * math.sqrt(level)
+    gaze = min(max(_bearing(listener), -1), 1)
+    behind = max(bearing - math.radians(80), 0)
+    turn = (0.12 * bearing + (0.45 - 0.14 * gaze) * behind) * math.sqrt(level)
     body[:, 1] += turn
-    if glance:
-        gaze = _bearing(np.array(manner.listener or _LISTENER) * reaching.FLIP[side])
-        gaze = min(max(gaze, -1), 1)
+    if anchor == "target":
         body[:, 4] += (min(max(0.8 * bearing - turn, -0.7), 0.7) - 0.6 * gaze) * level
         body[:, 3] -= 0.35 * steepness
     bearing -= turn
     return (
         np.array([distance * math.sin(bearing), target[1], distance * math.cos(bearing)]) - _CHEST
     )
+
+
+def _folding(limbs: np.ndarray) -> np.ndarray:
+    """(frames, 2) `Take.elbow_give`: people fold a long, raised arm before they lower it."""
+    straightness = np.maximum(limbs[:, :, 2, 1] + 0.7, 0)  # 0 at a right angle
+    raised = np.minimum(5 * (1 - np.abs(limbs[:, :, 1] @ STANDING[1])), 1)
+    return -2.4 * straightness * raised
+
+
+def _keep_elbows_soft(wrists: np.ndarray) -> None:
+    """Draw in far wrists, in place. An elbow would snap through its last degrees to reach them."""
+    reach = wrists - (_COLLAR + _COLLAR_BONE)
+    distance = np.sqrt(np.vecdot(reach, reach))
+    excess = np.maximum(distance - _EASY_REACH, 0)
+    wrists -= reach * ((excess - 0.1 * np.tanh(excess / 0.1)) / (distance + 1e-9))[..., None]
 
 
 def _collar_bones(goals: np.ndarray, shrug: np.ndarray) -> np.ndarray:
@@ -176,4 +213,4 @@ def _collar_bones(goals: np.ndarray, shrug: np.ndarray) -> np.ndarray:
     halves[..., 1] = 0.2 * np.minimum(out, 0) - 0.12 * forward
     halves[..., 2] = (shrug - 0.05 + 0.06 * up + 0.6 * np.maximum(up, 0)) / 2
     halves[..., 3] = 1
-    return quat.normalised(halves)
+    return unit(halves)

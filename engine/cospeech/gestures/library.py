@@ -53,6 +53,4 @@ def _users_gestures(folder: Path) -> dict[str, Gesture]:
 
 
 def _read(name: str, path: Path) -> Gesture:
-    gesture = KeyedGesture(name, path)
-    gesture.file = read_gesture_file(path)
-    return gesture
+    return KeyedGesture(name, path, read_gesture_file(path))

@@ -12,21 +12,27 @@ from functools import lru_cache
 
 import numpy as np
 
-from cospeech.gestures.gesture import LEFT, LIMB_JOINTS, RIGHT, Gesture, Manner, Take
+from cospeech.gestures.gesture import LEFT, LIMB_JOINTS, LIMBS, RIGHT, Gesture, Manner, Take
 from cospeech.gestures.standing import STANDING
+from cospeech.pose.humanoid import JOINT
 
 MOST_WAITING = 32  # cues; more than this at once are dropped
 _MOST_LATE = 6  # frames; a gesture that nobody asked for is dropped rather than land later
 _QUEUED_HOLD = 10  # frames for which a gesture shows before a request that waited for it
-_EASE_OUT = 16  # frames, after an interruption
+_EASE_OUT = 14  # the fewest frames in which a gesture that is cut short lets go
 _DEGREES_A_FRAME = 12  # the mean speed of a hurried joint; its peak is half as much again
-_QUICKEST, _SLOWEST = 7, 40  # frames, for any change of pose
+_QUICKEST, _SLOWEST = 7, 40  # frames, for any change of an arm's pose
+_HEAD_START = 4  # frames to the first pose of a gesture that uses no arm
 _STYLES = {"calm": -1, "lively": 1}
 # The weights have a column for each joint of each limb, and a last one for the trunk. Joints do
 # not move as one. Going up, the elbow and the fingers lead, and the hand trails. Coming down, the
 # upper arm drops first. Both keep the arm from swinging through the air straight, like a salute.
-_RISE_DELAY = np.array([*[1, 1, 0, 1, *[0.3] * (LIMB_JOINTS - 4)] * 2, 0.5])
-_FALL_DELAY = np.array([*[0, 0, 0.7, 1, *[1] * (LIMB_JOINTS - 4)] * 2, 0.3])
+_DELAYS = {  # of the collar bone, upper arm, forearm, hand and fingers, and then of the trunk
+    "rise": (1, 1, 0, 1, 0.3, 0.5),
+    "fingers last": (0, 0, 0, 0, 1, 0),
+    "fall": (0, 0, 0.7, 1, 1, 0.3),
+}
+_MIDDLE, _RING = (JOINT[f"left{name}Proximal"] - LIMBS[LEFT, 0] for name in ("Middle", "Ring"))
 _STAGGER = 3  # frames from the first joint to the last, when there is time
 
 
@@ -51,6 +57,7 @@ class Play:
     stroke: int
     release: int  # where it starts to let go
     weights: np.ndarray  # (frames from `begin`, columns)
+    ease_out: int  # frames that it takes to let go, if it is cut short
     lands: bool = True  # False once it is interrupted before its stroke
 
     @property
@@ -126,7 +133,7 @@ class Player:
         for play in self.plays:
             play.lands = play.lands and play.stroke < frame
             if frame < play.end:
-                play.fade(frame, _ramp(_EASE_OUT, _STAGGER, falling=True))
+                play.fade(frame, _ramp(play.ease_out, _STAGGER, "fall"))
 
     def advance(self, frame: int) -> None:
         """Begin each waiting order whose time comes before `frame`."""
@@ -157,38 +164,55 @@ class Player:
 
         needed = _frames_needed(take, running, earliest)
         # A request has no word to be in time for, so it can afford a part of its wind-up.
-        unhurried = _STAGGER + min(take.stroke // 2, 4) if requested else 0
-        stroke = max(order.stroke, earliest + needed + unhurried - 1)
+        unhurried = _STAGGER + min(take.stroke // 2, 4) if any(take.grip) else take.stroke
+        stroke = max(order.stroke, earliest + needed + requested * unhurried - 1)
         begin = min(stroke + 1 - needed, stroke + 3 - take.stroke - max(take.prepare, needed))
         if running and running[-1].release >= earliest:
             # Let the last gesture finish if there is time, but never let it start to retract.
             begin = min(running[-1].release, stroke + 1 - needed - _STAGGER)
         begin = max(begin, earliest)
         # The rise overlaps the wind-up a little, so that the hand does not stop between the two.
-        available = stroke + 1 - begin
-        frames = min(max(available - take.stroke + 2, needed + _STAGGER), available)
-        return _Plan(take, begin, stroke, _ramp(frames, min(frames - needed, _STAGGER)))
+        available, stagger = stroke + 1 - begin, _STAGGER * any(take.grip)
+        frames = min(max(available - take.stroke + 2, needed + stagger), available)
+        rise = _ramp(frames, min(frames - needed, stagger), "rise")
+        if _shows_two_fingers(take):  # which is an insult until the palm has turned to the front
+            rise = np.minimum(rise, _ramp(frames, frames - _QUICKEST, "fingers last"))
+        return _Plan(take, begin, stroke, rise)
 
     def _begin(self, name: str, plan: _Plan) -> None:
         take, begin = plan.take, plan.begin
-        grip = np.append(np.repeat(take.grip, LIMB_JOINTS), 1)
+        # The fingers are taken whole, or a ring or a pinch would not close.
+        grip = np.array(
+            [*(g if j < 4 else g > 0 for g in take.grip for j in range(LIMB_JOINTS)), 1]
+        )
+        ease_out = max(_frames_between(take.limbs[::4], STANDING, take) + _STAGGER, _EASE_OUT)
         retract = max(take.retract, _frames_between(take.limbs[-1], STANDING, take) + _STAGGER)
-        fall = _ramp(retract, _STAGGER, falling=True)
+        fall = _ramp(retract, _STAGGER, "fall")
+        taken = np.append(grip[:-1] > 0, False)  # turns of the trunk add up, so it is never taken
         for play in self.plays:
-            # A nod or a shake leaves the hands to finish what they are doing.
-            if play.end > begin and (any(take.grip) or not any(play.take.grip)):
-                rise = np.ones((max(len(plan.rise), _EASE_OUT), len(grip)))
-                rise[: len(plan.rise)] = plan.rise
-                leaving = _ramp(len(rise), _STAGGER, falling=True)
-                play.fade(begin, np.where(grip > 0, rise, leaving), grip > 0)
+            # A nod or a shake leaves the hands to finish, unless one is at the head.
+            at_head = play.take.anchored and play.take.anchored.target is None
+            if play.end > begin and (any(take.grip) or not any(play.take.grip) or at_head):
+                leaving = _ramp(play.ease_out, _STAGGER, "fall")
+                handover = np.ones((max(len(plan.rise), len(leaving)), len(grip)))
+                handover[: len(plan.rise), taken] = plan.rise[:, taken]
+                handover[: len(leaving), ~taken] = leaving[:, ~taken]
+                play.fade(begin, handover, taken)
         release = plan.stroke + len(take.trunk) - take.stroke
         hold = np.ones((release - begin - len(plan.rise), len(grip)))
         weights = np.concatenate([plan.rise, hold, 1 - fall]) * grip
-        self.plays.append(Play(name, take, begin, plan.stroke, release, weights))
+        self.plays.append(Play(name, take, begin, plan.stroke, release, weights, ease_out))
+
+
+def _shows_two_fingers(take: Take) -> bool:
+    middle, ring = take.limbs[take.stroke, take.side, [_MIDDLE, _RING], 3]  # 1 when straight
+    return bool(middle > 0.95 and ring < 0.9)
 
 
 def _frames_needed(take: Take, running: list[Play], frame: int) -> int:
     """The fewest frames in which a person could get to the stroke from what is under way."""
+    if not any(take.grip):
+        return _HEAD_START
     poses = take.limbs[[max(take.stroke - 4, 0), take.stroke], None]
     sources = [np.stack([STANDING, STANDING])]
     for play in running:
@@ -198,7 +222,9 @@ def _frames_needed(take: Take, running: list[Play], frame: int) -> int:
             if play.lands and frame <= play.release:
                 sources = [np.where(holding, play.take.limbs[first], pose) for pose in sources]
             sources += [np.where(holding, play.take.limbs[i], sources[0]) for i in (first, -1)]
-    return _frames_between(poses, np.stack(sources), take)
+    # An anchored arm moves as it takes over or lets go, which adds to the speed of the change.
+    extra = 3 * any(other.anchored for other in [take, *(play.take for play in running)])
+    return _frames_between(poses, np.stack(sources), take) + extra
 
 
 def _frames_between(limbs: np.ndarray, others: np.ndarray, take: Take) -> int:
@@ -209,8 +235,9 @@ def _frames_between(limbs: np.ndarray, others: np.ndarray, take: Take) -> int:
 
 
 @lru_cache(maxsize=256)
-def _ramp(frames: int, stagger: int, falling: bool = False) -> np.ndarray:
+def _ramp(frames: int, stagger: int, order: str) -> np.ndarray:
     """(frames, columns) from just over 0 to 1, with the joints up to `stagger` frames apart."""
-    delays = stagger * (_FALL_DELAY if falling else _RISE_DELAY)
+    *arm, fingers, trunk = _DELAYS[order]
+    delays = stagger * np.array([*arm, *[fingers] * (LIMB_JOINTS - len(arm))] * 2 + [trunk])
     phase = ((np.arange(1, frames + 1)[:, None] - delays) / (frames - stagger)).clip(0, 1)
     return phase * phase * (3 - 2 * phase)

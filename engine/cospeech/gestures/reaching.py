@@ -7,15 +7,22 @@ joint's place, the wrist's place, and the directions of the fingers, the palm an
 import numpy as np
 
 from cospeech.pose import rotations as quat
-from cospeech.pose.arm_ik import solve_arm
+from cospeech.pose.arm_ik import solve_arm, unit
 from cospeech.pose.humanoid import HUMANOID, JOINT
 
 SHOULDER, WRIST, FINGERS, PALM, ELBOW = range(5)
 FLIP = np.array([[1.0, 1, 1], [-1, 1, 1]])  # mirrors the right side's vectors
 _OFFSETS = HUMANOID.offsets.astype(float)
-_AXES = np.eye(3)
-_OPEN_SIDE = np.array([0.75, 0, 0.66])  # an arm that leans this way is clear of the body
+_STAND_OFF = 0.18  # metres
+_HAND_LENGTH = 0.2
+_OPEN_SIDE = unit(np.array([0.75, 0, 0.66]))  # an arm that leans this way is clear of the body
 _LEAST_OPEN = 0.22  # the cosine of the largest angle between an aiming arm and `_OPEN_SIDE`
+_FORWARD_TO_CLOSED_SIDE = np.array([np.cross((0, 1, 0), _OPEN_SIDE), (0, 1, 0), -_OPEN_SIDE])
+# A rotation q takes an axis e to q e q*, which is linear in the products of q's components.
+_BASIS = np.eye(4)
+_PRODUCTS_TO_MATRIX = quat.multiply(
+    quat.multiply(_BASIS[:, None, None], _BASIS[:3]), quat.inverse(_BASIS)[:, None]
+)[..., :3].reshape(16, 9)
 
 
 def solve_limbs(goals: np.ndarray, collar_bones: np.ndarray) -> np.ndarray:
@@ -26,51 +33,71 @@ def solve_limbs(goals: np.ndarray, collar_bones: np.ndarray) -> np.ndarray:
     return arm
 
 
-def from_head(goals: np.ndarray, neck_and_head: np.ndarray) -> np.ndarray:
-    """Carry (rows, 2, 5, 3) goals from the head's axes to the upper chest's.
+def from_head(
+    goals: np.ndarray, neck_and_head: np.ndarray, flips: np.ndarray, away: np.ndarray
+) -> np.ndarray:
+    """Carry (rows, 5, 3) goals from the head's axes to the upper chest's.
 
-    `neck_and_head` is (rows, 2, 4), their local rotations.
+    `neck_and_head` is (rows, 2, 4), their local rotations. `flips` holds each row's `FLIP`.
+    `away` goes from 0 to 1 as the hand lets go. It then moves off to the side and the front, so
+    that it travels round the face and not through it.
     """
-    axes = quat.rotate(neck_and_head[:, :, None], _AXES)  # these matrices act on rows
-    place = _OFFSETS[JOINT["neck"]] + _OFFSETS[JOINT["head"]] @ axes[:, 0]
-    hand = goals[:, :, WRIST:ELBOW] * FLIP[:, None] @ (axes[:, 1] @ axes[:, 0])[:, None]
-    hand[:, :, 0] += place[:, None]
+    axes = _matrices(neck_and_head) * (flips[:, :, None] * flips[:, None])[:, None]
     moved = goals.copy()
-    moved[:, :, WRIST:ELBOW] = hand * FLIP[:, None]
+    moved[:, WRIST, 0] *= 1 + away
+    moved = moved @ axes[:, 1]
+    moved[:, WRIST] += _OFFSETS[JOINT["head"]]
+    moved = moved @ axes[:, 0]
+    moved[:, WRIST] += _OFFSETS[JOINT["neck"]]
+    # However the head turns, the wrist stays in front of the shoulder, where the elbow can follow,
+    # and a wrist below the jaw stays in front of the chest.
+    across = moved[:, WRIST, :2] - goals[:, SHOULDER, :2]
+    nearest = goals[:, SHOULDER, 2] + np.maximum(0.14 - 3 * np.vecdot(across, across), 0.06)
+    nearest = np.maximum(nearest, 0.3 - 1.1 * moved[:, WRIST, 1])
+    pushed = np.maximum(nearest - moved[:, WRIST, 2], 0)
+    moved[:, WRIST, 2] += pushed + _STAND_OFF * away
+    moved[:, FINGERS, 2] -= pushed / _HAND_LENGTH  # they lean back to where they were
+    moved[:, SHOULDER] = goals[:, SHOULDER]
+    moved[:, ELBOW] += 2 * goals[:, ELBOW]  # the elbow hangs from the chest, and follows by a third
     return moved
 
 
-def seen_from_chest(points: np.ndarray, back: np.ndarray, root: np.ndarray) -> np.ndarray:
-    """(rows, 3) points of the world in the upper chest's axes.
+def seen_from_chest(points: np.ndarray, back: np.ndarray) -> np.ndarray:
+    """(rows, 3) offsets from the hips, turned from the world's axes to places in the upper chest's.
 
-    `back` is (rows, 4, 4), the local rotations from the hips up, and `root` is the hips' place.
+    `back` is (rows, 4, 4), the local rotations from the hips up.
     """
-    axes = quat.rotate(back[:, :, None], _AXES)
-    points = np.vecdot(axes[:, 0], (points - root)[:, None])
+    axes = _matrices(back)
+    points = np.vecdot(axes[:, 0], points[:, None])
     for joint in range(1, 4):
         points = np.vecdot(axes[:, joint], (points - _OFFSETS[joint])[:, None])
     return points
 
 
 def from_aim(goals: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Carry (rows, 2, 5, 3) goals to the upper chest's axes, in which `targets` (rows, 3) lie.
+    """Carry (rows, 5, 3) goals to the upper chest's axes, in which `targets` (rows, 3) lie.
 
     The goals start at the shoulder joint, and their forward axis runs from there to the target.
     """
-    sight = targets[:, None] * FLIP - goals[:, :, SHOULDER]
-    forward = quat.normalised(sight)
-    lacking = np.maximum(_LEAST_OPEN - forward @ _OPEN_SIDE, 0)
-    forward = quat.normalised(forward + lacking[..., None] * _OPEN_SIDE)
+    shoulder = goals[:, SHOULDER]
+    sight = targets - shoulder
+    forward = unit(sight)
+    forward = unit(
+        forward + np.maximum(_LEAST_OPEN - forward @ _OPEN_SIDE, 0)[:, None] * _OPEN_SIDE
+    )
     # Two reflections make the shortest turn from `_OPEN_SIDE` to `forward`. It has no singular
-    # direction within the arm's range, as a frame built from "up" would have overhead.
-    halfway = quat.normalised(forward + _OPEN_SIDE)[:, :, None]
-    turned = goals[:, :, WRIST:] @ _FORWARD_TO_CLOSED_SIDE
-    turned -= 2 * np.vecdot(turned, halfway)[..., None] * halfway
+    # direction within the arm's range, as axes built from "up" would have overhead.
+    halfway = unit(forward + _OPEN_SIDE)[:, None]
+    turned = goals @ _FORWARD_TO_CLOSED_SIDE
+    turned -= turned @ halfway.mT @ (2 * halfway)
     # The fingers aim from the wrist, which may be off the line of sight.
-    turned[:, :, 1] = quat.normalised(turned[:, :, 1]) - forward
-    turned[:, :, 1] += quat.normalised(sight - turned[:, :, 0])
-    turned[:, :, 0] += goals[:, :, SHOULDER]
-    return np.concatenate([goals[:, :, :WRIST], turned], 2)
+    turned[:, FINGERS] += unit(sight - turned[:, WRIST]) - forward
+    turned[:, WRIST] += shoulder
+    turned[:, SHOULDER] = shoulder
+    return turned
 
 
-_FORWARD_TO_CLOSED_SIDE = np.array([np.cross(_AXES[1], _OPEN_SIDE), _AXES[1], -_OPEN_SIDE])
+def _matrices(rotations: np.ndarray) -> np.ndarray:
+    """(..., 3, 3), which act on rows."""
+    products = (rotations[..., None] * rotations[..., None, :]).reshape(-1, 16)
+    return (products @ _PRODUCTS_TO_MATRIX).reshape(*rotations.shape[:-1], 3, 3)

@@ -7,12 +7,15 @@ import numpy as np
 
 from cospeech.gestures.gesture_file import GestureFile, HandPose, direction
 from cospeech.gestures.hand_shapes import hand_shape
+from cospeech.pose.arm_ik import unit
 
 RATE = 60  # samples a second
 # The columns of a hand's track. `GROWTH` is how far the wrist moves for each unit of extra size,
 # and `FREE` is 0 where it touches something and 1 where it may be varied.
 GOALS, GROWTH, FREE, SHRUG, SHAPE = slice(0, 12), slice(12, 15), 15, 16, slice(17, 77)
 _HOME = np.array([0.16, -0.12, 0.24])  # metres from the chest; smaller gestures draw in to here
+_SECOND_HAND_LAG = 2  # samples
+_DRAG = 0.16  # radians by which the fingers trail, for each metre a second of the wrist
 _ELBOW = direction((0.45, -1, -0.25))
 
 
@@ -23,16 +26,27 @@ class Tracks:
     body: np.ndarray  # (samples, 6) radians: the trunk's bend, turn and tilt, then the head's
     hands: np.ndarray  # (samples, 2, columns), the leading hand first
     used: tuple[bool, bool]  # whether the gesture moves each of those hands
-    touches: bool
+    touches: tuple[bool, bool]  # whether each of them ever touches something
+
+    def at(self, samples: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Look up `body` or `hands` at these seconds after the stroke."""
+        places = np.minimum(np.maximum((times - self.start) * RATE, 0), len(samples) - 1.001)
+        before = places.astype(int)
+        share = (places - before).reshape(-1, *[1] * (samples.ndim - 1))
+        return samples[before] * (1 - share) + samples[before + 1] * share
 
 
 def sample_tracks(file: GestureFile) -> Tracks:
     start, end = min(file.key[0].time, 0), max(file.key[-1].time, 0)
-    times = start + np.arange(round((end - start) * RATE) + 2) / RATE
+    times = start + np.arange(round((end - start) * RATE) + 4) / RATE
     leading: list[tuple[float, HandPose]] = [(key.time, key) for key in file.key]
     others = [(key.time, key.other) for key in file.key if key.other]
     hands = [_hand(leading, times, file.anchor == "chest")]
-    hands.append(_hand(others, times, True) if others else hands[0])
+    if file.hand == "both" and not any(key.touch for key in file.key):
+        # Two hands in perfect step look mechanical.
+        hands.append(hands[0][np.maximum(np.arange(len(times)) - _SECOND_HAND_LAG, 0)])
+    else:
+        hands.append(_hand(others, times, True) if others else hands[0])
     trunk = _curve([(key.time, key.trunk) for key in file.key if key.trunk], times, (0, 0, 0))
     head = _curve([(key.time, key.head) for key in file.key if key.head], times, (0, 0, 0))
     leads = any(key.wrist for key in file.key)
@@ -42,7 +56,7 @@ def sample_tracks(file: GestureFile) -> Tracks:
         np.radians(np.c_[trunk, head]),
         np.stack(hands, 1),
         (leads, any(pose.wrist for _, pose in others) or (leads and file.hand == "both")),
-        any(pose.touch for _, pose in leading + others),
+        (bool(hands[0][:, FREE].min() < 1), bool(hands[1][:, FREE].min() < 1)),
     )
 
 
@@ -60,6 +74,8 @@ def _hand(keys: list[tuple[float, HandPose]], times: np.ndarray, on_chest: bool)
         _curve([(t, direction(v)) for t, pose in keys if (v := getattr(pose, name))], times, usual)
         for name, usual in (("fingers", (0, 0, 1)), ("palm", (-1, 0, 0)), ("elbow", _ELBOW))
     ]
+    directions[0] -= _DRAG * RATE * np.gradient(wrist[:, :3], axis=0) * wrist[:, 6:]
+    directions[0] = unit(directions[0])
     shrugs = [(t, [np.radians(pose.shoulder)]) for t, pose in keys if pose.shoulder is not None]
     shapes = [(t, hand_shape(pose.shape).ravel()) for t, pose in keys if pose.shape]
     shape = _curve(shapes, times, hand_shape("relaxed").ravel())

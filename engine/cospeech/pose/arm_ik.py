@@ -15,7 +15,7 @@ FOREARM = float(HUMANOID.offsets[JOINT["leftHand"], 0])
 # share its sign blend through natural poses.
 MID_UPPER_ARM = quat.multiply(*quat.from_rotvec(np.radians([[-45, 0, 0], [0, 0, -55]])))
 
-_SHORTEST, _LONGEST = 0.15, 0.992 * (UPPER_ARM + FOREARM)  # the elbow bends 15 to 149 degrees
+_SHORTEST, _LONGEST = 0.13, 0.992 * (UPPER_ARM + FOREARM)  # the elbow bends 15 to 153 degrees
 _MOST_TWIST = np.radians(105)  # either way from the thumb-up position
 _MOST_FLEXION = np.sin(np.radians(70))
 _TO_LITTLE_FINGER, _TO_THUMB = -np.sin(np.radians(40)), np.sin(np.radians(28))
@@ -34,7 +34,7 @@ def solve_arm(
     """
     distance = np.sqrt(np.vecdot(reach, reach))[..., None] + 1e-9
     along = reach / distance
-    aside = _unit(elbow - np.vecdot(elbow, along)[..., None] * along)
+    aside = unit(elbow - np.vecdot(elbow, along)[..., None] * along)
     distance = np.minimum(np.maximum(distance, _SHORTEST), _LONGEST)
     cos_lift = (distance + (UPPER_ARM**2 - FOREARM**2) / distance) / (2 * UPPER_ARM)
     sin_lift = np.sqrt(1 - cos_lift * cos_lift)
@@ -46,7 +46,7 @@ def solve_arm(
     # The hand's directions in the untwisted forearm's axes. There, y + iz is a complex number, so
     # that a twist about the forearm is a product.
     across = y_axis - 1j * _cross(forearm, y_axis)  # conjugated, because `vecdot` conjugates it
-    fingers = _unit(fingers)
+    fingers = unit(fingers)
     back = np.vecdot(palm, fingers)[..., None] * fingers - palm
     ahead, swing = np.vecdot(forearm, fingers), np.vecdot(across, fingers)
     unswung = np.vecdot(across, back) - np.vecdot(forearm, back) / (1.000001 + ahead) * swing
@@ -66,10 +66,11 @@ def solve_arm(
     lower[..., 2], lower[..., 3] = -hinge.imag * turn.imag, hinge.real * turn.real
     hand[..., 0], hand[..., 3] = straight * turn.imag, straight * turn.real
     hand[..., 1], hand[..., 2] = tilt.real, tilt.imag
-    return _unit(result)
+    return unit(result)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scaled to length 1; a vector of no length stays so."""
     return vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-18)[..., None]
 
 
