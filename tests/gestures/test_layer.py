@@ -137,7 +137,6 @@ def test_a_flood_is_cut_short():
 
 def test_an_automatic_gesture_gives_way():
     assert play([tag("big", 30, asked=False)])[1] == [("big", 30)]
-    assert play([tag("big", 30, asked=False)], intensity=0)[1] == []
     assert play([tag("hush", 30), tag("cheer", 31, asked=False)])[1] == [("hush", 30)]
 
 

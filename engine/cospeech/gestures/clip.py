@@ -22,7 +22,8 @@ class ClipGesture:
     """It plays as recorded, without variation.
 
     It takes over each arm that moves or is held up. The back and head add their movement since the
-    first frame to the model's. The hips and legs are ignored, so the feet stay planted.
+    first frame to the model's. The hips only bend, and the legs are ignored, so the feet stay
+    planted.
     """
 
     name: str
@@ -46,7 +47,7 @@ class ClipGesture:
         rotations = self.motion.rotations.astype(float)
         turns = quat.multiply(quat.inverse(rotations[:1, TRUNK]), rotations[:, TRUNK])
         trunk = turns[..., :3] * np.copysign(1, turns[..., 3:])
-        trunk[:, 0] = 0
+        trunk[:, 0, 1:] = 0
         limbs = rotations[:, LIMBS] * to_blendable(rotations[:, LIMBS])
         moves = (np.vecdot(limbs, limbs[0]) < _STILL).any((0, 2))
         held_up = (np.vecdot(limbs[0, :, 1:3], STANDING[1:3]) < _HANGING).any(1)

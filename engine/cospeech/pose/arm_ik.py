@@ -3,6 +3,8 @@
 Everything here is for the left arm. Mirror a right arm's goals in X and its result by `MIRROR`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from cospeech.pose import rotations as quat
@@ -19,7 +21,7 @@ _SHORTEST, _LONGEST = 0.13, 0.992 * (UPPER_ARM + FOREARM)  # the elbow bends 15 
 _MOST_TWIST = np.radians(105)  # either way from the thumb-up position
 _MOST_FLEXION = np.sin(np.radians(70))
 _TO_LITTLE_FINGER, _TO_THUMB = -np.sin(np.radians(40)), np.sin(np.radians(28))
-_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+_Vector = tuple[Any, Any, Any]  # x, y and z: three scalars, or three arrays
 
 
 def solve_arm(
@@ -27,46 +29,52 @@ def solve_arm(
 ) -> np.ndarray:
     """(..., 3, 4) rotations of the upper arm, the forearm and the hand.
 
-    Each goal is (..., 3), in the axes to which the upper arm's rotation is then relative. `reach`
+    The goals share one shape, (..., 3), and are in the axes of the upper arm's parent. `reach`
     runs from the shoulder joint to the wrist, in metres. The others are directions of any length:
     where the straight fingers point, where the palm faces, and where the elbow sticks out.
     A goal beyond a joint's range gives the nearest pose within it.
     """
-    distance = np.sqrt(np.vecdot(reach, reach))[..., None] + 1e-9
-    along = reach / distance
-    aside = unit(elbow - np.vecdot(elbow, along)[..., None] * along)
-    distance = np.minimum(np.maximum(distance, _SHORTEST), _LONGEST)
+    # Vectors are split into components. For a single arm those are scalars, on which arithmetic
+    # is ten times as fast as on arrays, and a live character mostly has a single arm to solve.
+    to_wrist, to_elbow, to_palm = _split(reach), _split(elbow), _split(palm)
+    distance = _dot(to_wrist, to_wrist) ** 0.5 + 1e-9
+    along = _scaled(to_wrist, 1 / distance)
+    y_axis = _normalised(_cross(along, to_elbow))  # the elbow's hinge
+    aside = _cross(y_axis, along)
+    distance = _within(distance, _SHORTEST, _LONGEST)
     cos_lift = (distance + (UPPER_ARM**2 - FOREARM**2) / distance) / (2 * UPPER_ARM)
-    sin_lift = np.sqrt(1 - cos_lift * cos_lift)
-    x_axis, z_axis = along * cos_lift + aside * sin_lift, along * sin_lift - aside * cos_lift
-    y_axis = _cross(along, aside)  # the elbow's hinge
-    forearm = (along * distance - x_axis * UPPER_ARM) / FOREARM
-    bend = np.arccos(np.vecdot(forearm, x_axis))
+    sin_lift = (1 - cos_lift * cos_lift) ** 0.5
+    x_axis = _sum(along, cos_lift, aside, sin_lift)
+    z_axis = _sum(along, sin_lift, aside, -cos_lift)
+    cos_bend = (distance * cos_lift - UPPER_ARM) / FOREARM
+    sin_bend = distance * sin_lift / FOREARM
+    forearm = _sum(x_axis, cos_bend, z_axis, sin_bend)
+    thumb_side = _sum(z_axis, cos_bend, x_axis, -sin_bend)
 
     # The hand's directions in the untwisted forearm's axes. There, y + iz is a complex number, so
     # that a twist about the forearm is a product.
-    across = y_axis - 1j * _cross(forearm, y_axis)  # conjugated, because `vecdot` conjugates it
-    fingers = unit(fingers)
-    back = np.vecdot(palm, fingers)[..., None] * fingers - palm
-    ahead, swing = np.vecdot(forearm, fingers), np.vecdot(across, fingers)
-    unswung = np.vecdot(across, back) - np.vecdot(forearm, back) / (1.000001 + ahead) * swing
-    twist = np.minimum(np.maximum(np.angle(unswung), -_MOST_TWIST), _MOST_TWIST)
-    swing = swing * np.exp(-1j * twist) / np.where(ahead < 0, np.abs(swing) + 1e-9, 1)
-    flexion = np.minimum(np.maximum(swing.real, -_MOST_FLEXION), _MOST_FLEXION)
-    deviation = np.minimum(np.maximum(swing.imag, _TO_LITTLE_FINGER), _TO_THUMB)
-    straight = 1 + np.sqrt(np.maximum(1 - flexion * flexion - deviation * deviation, 0.1))
+    hand = _normalised(_split(fingers))
+    back = _sum(hand, _dot(to_palm, hand), to_palm, -1)
+    ahead, swing = _dot(hand, forearm), _dot(hand, y_axis) + 1j * _dot(hand, thumb_side)
+    unswung = _dot(back, y_axis) + 1j * _dot(back, thumb_side)
+    unswung = unswung - _dot(back, forearm) / (1.000001 + ahead) * swing
+    twist = _within(np.arctan2(unswung.imag, unswung.real), -_MOST_TWIST, _MOST_TWIST)
+    # A hand that is asked to point back along the forearm bends as far as it can that way.
+    swing = swing * np.exp(-1j * twist) / ((ahead >= 0) + (ahead < 0) * (abs(swing) + 1e-9))
+    flexion = _within(swing.real, -_MOST_FLEXION, _MOST_FLEXION)
+    deviation = _within(swing.imag, _TO_LITTLE_FINGER, _TO_THUMB)
+    straight = 1 + np.maximum(1 - flexion * flexion - deviation * deviation, 0.1) ** 0.5
 
     # The forearm and the hand take half of the twist each, which spares a skinned wrist and elbow.
-    turn, hinge = np.exp(0.25j * twist), np.exp(-0.5j * bend)
-    tilt = (1j * flexion - deviation) * turn
-    result = np.empty((*bend.shape, 3, 4))
-    result[..., 0, :] = np.concatenate([x_axis, y_axis, z_axis], -1) @ _FROM_AXES + MID_UPPER_ARM
-    lower, hand = result[..., 1, :], result[..., 2, :]
-    lower[..., 0], lower[..., 1] = hinge.real * turn.imag, hinge.imag * turn.real
-    lower[..., 2], lower[..., 3] = -hinge.imag * turn.imag, hinge.real * turn.real
-    hand[..., 0], hand[..., 3] = straight * turn.imag, straight * turn.real
-    hand[..., 1], hand[..., 2] = tilt.real, tilt.imag
-    return unit(result)
+    turn = np.exp(0.25j * twist)
+    sin, cos, tilt = turn.imag, turn.real, (1j * flexion - deviation) * turn
+    bent = 1 + cos_bend
+    parts = [*x_axis, *y_axis, *z_axis]
+    parts += bent * sin, -sin_bend * cos, sin_bend * sin, bent * cos
+    parts += straight * sin, tilt.real, tilt.imag, straight * cos
+    rotations = np.array(parts).T @ _TO_QUATERNIONS
+    rotations[..., :4] += MID_UPPER_ARM
+    return unit(rotations.reshape(*reach.shape[:-1], 3, 4))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -74,18 +82,45 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-18)[..., None]
 
 
-def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Several times faster than NumPy's on small arrays."""
-    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
+def _split(vectors: np.ndarray) -> _Vector:
+    x, y, z = vectors.ravel().tolist() if vectors.size == 3 else vectors.reshape(-1, 3).T
+    return x, y, z
 
 
-def _axes_to_quaternion() -> np.ndarray:
-    """(9, 4): a rotation's three axes times this, plus `MID_UPPER_ARM`, lie along its quaternion.
+def _dot(a: _Vector, b: _Vector) -> Any:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
-    That follows from 4 (q . m) q = m - sum((R e) m e) over the unit axes e, for any quaternion m.
+
+def _cross(a: _Vector, b: _Vector) -> _Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+def _scaled(a: _Vector, by: Any) -> _Vector:
+    return a[0] * by, a[1] * by, a[2] * by
+
+
+def _sum(a: _Vector, of_a: Any, b: _Vector, of_b: Any) -> _Vector:
+    return a[0] * of_a + b[0] * of_b, a[1] * of_a + b[1] * of_b, a[2] * of_a + b[2] * of_b
+
+
+def _normalised(a: _Vector) -> _Vector:
+    return _scaled(a, (_dot(a, a) + 1e-18) ** -0.5)
+
+
+def _within(value: Any, low: float, high: float) -> Any:
+    return np.minimum(np.maximum(value, low), high)
+
+
+def _to_quaternions() -> np.ndarray:
+    """(17, 12): takes the upper arm's three axes to its quaternion, and passes two more through.
+
+    Any rotation q takes the unit axes e to R e, and 4 (q . m) q = m - sum((R e) m e) for any
+    quaternion m. With `MID_UPPER_ARM` as m, the result has the sign that blending needs.
     """
-    axes = np.eye(4)[:3]
-    return -quat.multiply(quat.multiply(axes[None], MID_UPPER_ARM), axes[:, None]).reshape(9, 4)
+    axes, matrix = np.eye(4)[:3], np.zeros((17, 12))
+    products = quat.multiply(quat.multiply(axes[None], MID_UPPER_ARM), axes[:, None])
+    matrix[:9, :4], matrix[9:, 4:] = -products.reshape(9, 4), np.eye(8)
+    return matrix
 
 
-_FROM_AXES = _axes_to_quaternion()
+_TO_QUATERNIONS = _to_quaternions()

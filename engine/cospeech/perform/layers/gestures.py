@@ -45,8 +45,7 @@ class GestureLayer:
             player.interrupt(first)
         for cue in direction.cues:
             start = max(cue.start, first)
-            wanted = cue.name in self.library and (cue.asked or direction.intensity > 0)
-            if wanted and player.has_room(start):
+            if cue.name in self.library and player.has_room(start):
                 manner = draw_manner(
                     direction.seed, cue.name, cue.stroke, direction.style, direction.intensity
                 )._replace(target=cue.target, listener=direction.look)
