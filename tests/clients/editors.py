@@ -58,6 +58,30 @@ UNITY = Editor(unity_probe, rigs.unity, np.diag([-1, 1, 1]))
 UNREAL = Editor(unreal_probe, rigs.unreal, 100 * np.eye(3)[[0, 2, 1]])  # meshes face +Y
 
 
+class Game(Program):
+    """A probe that directs an agent as game code would, on the test's commands."""
+
+    def __init__(self, folder, *command):
+        super().__init__(*command)
+        self._clips = (folder / f"clip{number}" for number in itertools.count())
+
+    def do(self, *words):
+        print(*words, sep="\t", file=self.stdin, flush=True)
+
+    def say(self, samples, rate=16000, text=""):
+        """`samples` is (samples,) or (samples, channels). Returns the utterance's name."""
+        samples.astype("<f4").tofile(path := next(self._clips))
+        self.do("say", path, samples.shape[1] if samples.ndim > 1 else 1, rate, text)
+        return self.next("said ")
+
+    def next(self, start=""):
+        return next(self.lines(start))
+
+    def until(self, start):
+        """The lines before the next one that begins with `start`."""
+        return list(itertools.takewhile(lambda line: not line.startswith(start), self.lines()))
+
+
 class Puppet:
     """A character in an editor. Each of its bones has axes of its own, unless `turns` are given."""
 
@@ -71,6 +95,11 @@ class Puppet:
 
     def following(self, address, *options):
         return Program(*self.editor.probe(), "follow", address, self._path, *options)
+
+    def directing(self, addresses, agent="default"):
+        return Game(
+            self._path.parent, *self.editor.probe(), "direct", *addresses, agent, self._path
+        )
 
     def shown(self, probe, count):
         """The next poses' times, and where they put each joint, in our axes."""

@@ -1,4 +1,4 @@
-"""The programs on either side of a client: the real engine, and a publisher of chosen poses."""
+"""The programs on either side of a client: the real engine, and peers that a test scripts."""
 
 import itertools
 import queue
@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import contextmanager
 
+import msgpack
 import zmq
 
 from cospeech.pose.humanoid import HUMANOID
@@ -28,7 +29,7 @@ class Program(subprocess.Popen):
 
     def __init__(self, *command):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        super().__init__(list(map(str, command)), text=True, **pipes)
+        super().__init__(list(map(str, command)), encoding="utf-8", **pipes)
         self._lines = queue.Queue()
         self._reader = threading.Thread(target=self._read)
         self._reader.start()
@@ -78,6 +79,57 @@ def publishing(message, skeleton=HUMANOID):
         finally:
             stop.set()
             thread.join()
+
+
+@contextmanager
+def requester(address):
+    """Yield a function that sends a request as it is, and returns the reply."""
+
+    def request(fields):
+        sender.send(msgpack.packb(fields))
+        return msgpack.unpackb(sender.recv())
+
+    with zmq.Context.instance().socket(zmq.REQ) as sender:
+        sender.rcvtimeo, sender.linger = 1000 * TIMEOUT, 0
+        sender.connect(address)
+        yield request
+
+
+class ScriptedEngine:
+    """An engine's two sockets. The test reads each request, and chooses the replies and events."""
+
+    def __init__(self, addresses=None):
+        self.addresses = addresses or (free_address(), free_address())
+        self._context = zmq.Context()
+        self._context.setsockopt(zmq.RCVTIMEO, 1000 * TIMEOUT)
+        self.stream, self.router = self._context.socket(zmq.XPUB), self._context.socket(zmq.ROUTER)
+        self.stream.bind(self.addresses[0])
+        self.router.bind(self.addresses[1])
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *details):
+        self._context.destroy(linger=1000)
+
+    def request(self):
+        *self.envelope, payload = self.router.recv_multipart()
+        return msgpack.unpackb(payload)
+
+    def reply(self, ok=True, **fields):
+        self.router.send_multipart([*self.envelope, msgpack.packb({"ok": ok, **fields})])
+
+    def answer(self, **fields):
+        request = self.request()
+        self.reply(**fields)
+        return request
+
+    def wait_for_listener(self):
+        while self.stream.recv() != b"\1event/default/":
+            pass
+
+    def publish(self, **event):
+        self.stream.send_multipart([b"event/default/", msgpack.packb({"v": 1, **event})])
 
 
 def looping(motion):

@@ -125,11 +125,12 @@ def test_a_wrong_address_is_explained(editor, tmp_path):
 @pytest.mark.parametrize("peer", ["engine", "silent", "absent"])
 def test_repeated_play_and_stop_leaves_no_thread_or_socket(editor, peer, running_engine):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        port = silent.getsockname()[1]
-        address = {"engine": running_engine[0], "silent": f"tcp://127.0.0.1:{port}"}
-        with peers.Program(
-            *editor.probe(), "cycle", address.get(peer, peers.free_address()), 6
-        ) as p:
+        addresses = {
+            "engine": running_engine,
+            "silent": [f"tcp://127.0.0.1:{silent.getsockname()[1]}"] * 2,
+            "absent": [peers.free_address()] * 2,
+        }
+        with peers.Program(*editor.probe(), "cycle", *addresses[peer], 6) as p:
             assert next(p.lines("left ")) == "0 0"
             assert p.wait(peers.TIMEOUT) == 0
 

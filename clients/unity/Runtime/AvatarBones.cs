@@ -59,12 +59,15 @@ namespace Cospeech
             Rig = new Rig(bones);
         }
 
+        /// <summary>A point in the world, in the space of the Rig: without the avatar's place, turn and scale.</summary>
+        public Numerics.Vector3 InRigSpace(Vector3 point) => Plain(root.InverseTransformPoint(point));
+
         public void Apply(Retargeter retargeter, StreamPose pose, float weight, bool upperBodyOnly)
         {
             for (int i = 0; i < transforms.Length; i++)
                 blended[i] = Plain(animated[i] = transforms[i].localRotation);
             animatedHips = hips.localPosition;
-            var position = Plain(root.InverseTransformPoint(hips.position));
+            var position = InRigSpace(hips.position);
             retargeter.Apply(pose, weight, upperBodyOnly, blended, ref position);
             for (int i = 0; i < transforms.Length; i++)
             {

@@ -1,8 +1,6 @@
 using System;
-using System.Collections.Generic;
-using System.Linq;
-using System.Threading.Tasks;
 using UnityEngine;
+using UnityEngine.Events;
 
 namespace Cospeech
 {
@@ -22,41 +20,98 @@ namespace Cospeech
         [Tooltip("Plays the clips given to Say; without one, they are not heard")]
         public AudioSource voice;
 
-        readonly Queue<(AudioClip clip, Task<DateTime> start)> speech = new Queue<(AudioClip, Task<DateTime>)>();
+        [Tooltip("An utterance starts; gives its name")]
+        public UnityEvent<string> onStarted = new UnityEvent<string>();
+        [Tooltip("An utterance ends; gives its name, then finished, interrupted, abandoned or failed")]
+        public UnityEvent<string, string> onEnded = new UnityEvent<string, string>();
+        [Tooltip("A gesture reaches its stroke; gives its name")]
+        public UnityEvent<string> onGesture = new UnityEvent<string>();
+        [Tooltip("A word is spoken, if the engine publishes words")]
+        public UnityEvent<string> onWord = new UnityEvent<string>();
+        [Tooltip("A request was refused, or did not reach the engine")]
+        public UnityEvent<string> onError = new UnityEvent<string>();
+
         AvatarBones bones;
         PoseReceiver receiver;
-        SpeechSender sender;
+        Director director;
+        (string, string, string) connectedTo;
         Retargeter retargeter;
         StreamPose pose;
         float fade;
+        Transform lookTransform;
+        Vector3? lookPoint;
 
         public string Status => receiver?.Status ?? "Disabled";
 
-        /// <summary>Gestures to a clip, after those given before it.</summary>
-        public void Say(AudioClip clip)
+        /// <summary>Gestures to a clip and plays it in step, after those given before it.</summary>
+        public void Say(AudioClip clip) => Say(clip, null);
+
+        /// <summary>
+        /// `text` is the clip's script, which may hold tags such as [wave], or null.
+        /// Returns the utterance's name, as the events give it.
+        /// </summary>
+        public string Say(AudioClip clip, string text)
         {
             var samples = new float[clip.samples * clip.channels];
             if (clip.loadType != AudioClipLoadType.DecompressOnLoad || !clip.LoadAudioData() || !clip.GetData(samples, 0))
                 throw new ArgumentException($"cannot read {clip.name}; set it to Decompress On Load, not in the background");
-            speech.Enqueue((clip, Sender.Say(samples, clip.channels, clip.frequency)));
+            return Connect().Say(samples, clip.channels, clip.frequency, text, () =>
+            {
+                if (voice) voice.PlayOneShot(clip);
+            });
         }
 
         public void Interrupt()
         {
-            speech.Clear();
-            if (voice) voice.Stop();
-            Sender.Interrupt();
+            Silence();
+            Connect().Interrupt();
         }
 
-        SpeechSender Sender => sender ?? (sender = new SpeechSender(speechAddress, agent));
+        public void Gesture(string gesture) => Connect().Gesture(gesture, null);
 
-        // Unity also disables and enables it around a script reload, which loses every private object.
-        void OnEnable()
+        /// <summary>Aims a gesture, such as point, at a place in the world.</summary>
+        public void Gesture(string gesture, Vector3 point) =>
+            Connect().Gesture(gesture, bones.Rig.GestureTarget(bones.InRigSpace(point)));
+
+        public void Gesture(string gesture, Transform target) => Gesture(gesture, target.position);
+
+        /// <summary>Keeps facing a place in the world, as the avatar moves and turns.</summary>
+        public void LookAt(Vector3 point)
+        {
+            lookTransform = null;
+            lookPoint = point;
+        }
+
+        /// <summary>Keeps facing a Transform, such as the camera's, until it is destroyed.</summary>
+        public void LookAt(Transform target)
+        {
+            lookTransform = target;
+            lookPoint = null;
+        }
+
+        public void LookAhead() => LookAt(null);
+
+        // Another script's Awake or OnEnable may make a request before this component's OnEnable has run.
+        // A script may also change the agent or an address later, as it must on a character that it has spawned.
+        Director Connect()
+        {
+            if (director != null && connectedTo.Equals((poseAddress, speechAddress, agent))) return director;
+            Disconnect();
+            connectedTo = (poseAddress, speechAddress, agent);
+            bones = new AvatarBones(GetComponent<Animator>());
+            receiver = new PoseReceiver(poseAddress, agent);
+            director = new Director(receiver, speechAddress, agent);
+            director.Silenced += Silence;
+            director.Failed += Report;
+            director.Happened += Announce;
+            return director;
+        }
+
+        void ConnectOrDisable()
         {
             try
             {
-                bones = new AvatarBones(GetComponent<Animator>());
-                receiver = new PoseReceiver(poseAddress, agent);
+                Connect();
             }
             catch (ArgumentException error)
             {
@@ -65,28 +120,33 @@ namespace Cospeech
             }
         }
 
-        void OnDisable()
+        void Disconnect()
         {
+            director?.Dispose();
             receiver?.Dispose();
-            sender?.Dispose();
             bones?.Restore();
-            speech.Clear();
+            director = null;
             receiver = null;
-            sender = null;
             retargeter = null;
             fade = 0;
         }
 
+        // Unity also disables and enables it around a script reload, which loses every private object.
+        void OnEnable() => ConnectOrDisable();
+
+        void OnDisable() => Disconnect();
+
+        // A request made while the component is disabled connects it, and no OnDisable follows that.
+        void OnDestroy() => Disconnect();
+
         void Update()
         {
-            if (!speech.Any()) return;
-            var next = speech.Peek();
-            if (!next.start.IsCompleted || (!next.start.IsFaulted && DateTime.UtcNow < next.start.Result)) return;
-            speech.Dequeue();
-            if (next.start.IsFaulted)
-                Debug.LogError($"cospeech at {speechAddress}: {next.start.Exception.GetBaseException().Message}", this);
-            else if (voice)
-                voice.PlayOneShot(next.clip);
+            ConnectOrDisable();
+            if (!enabled) return;
+            var point = lookTransform ? lookTransform.position : lookPoint;
+            if (point == null) director.Look(null);
+            else director.Look(bones.Rig.LookTarget(bones.InRigSpace(point.Value)));
+            director.Update();
         }
 
         void LateUpdate()
@@ -98,6 +158,25 @@ namespace Cospeech
             if (fade == 0) return;
             if (retargeter?.Skeleton != pose.Skeleton) retargeter = new Retargeter(pose.Skeleton, bones.Rig);
             bones.Apply(retargeter, pose, weight * Mathf.SmoothStep(0, 1, fade), upperBodyOnly);
+        }
+
+        void Silence()
+        {
+            if (voice) voice.Stop();
+        }
+
+        void Report(string error)
+        {
+            Debug.LogError($"cospeech at {speechAddress}: {error}", this);
+            onError.Invoke(error);
+        }
+
+        void Announce(StreamEvent happened)
+        {
+            if (happened.Type == "started") onStarted.Invoke(happened.Utterance);
+            if (happened.Type == "ended") onEnded.Invoke(happened.Utterance, happened.Reason);
+            if (happened.Type == "gesture") onGesture.Invoke(happened.Text);
+            if (happened.Type == "word") onWord.Invoke(happened.Text);
         }
     }
 }

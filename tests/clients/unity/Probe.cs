@@ -1,5 +1,6 @@
 // Plays the editor's part for the Unity package's core. The tests read what it prints.
 using System;
+using System.Collections.Concurrent;
 using System.IO;
 using System.Linq;
 using System.Numerics;
@@ -12,11 +13,12 @@ static class Probe
     static int Main(string[] args)
     {
         Thread.CurrentThread.CurrentCulture = System.Globalization.CultureInfo.InvariantCulture;
+        Console.OutputEncoding = new System.Text.UTF8Encoding(false);
         try
         {
             if (args[0] == "follow") Follow(args[1], ReadRig(args[2]), args.Skip(3).ToArray());
-            if (args[0] == "cycle") Cycle(args[1], int.Parse(args[2]));
-            if (args[0] == "say") Say(args[1], File.ReadAllBytes(args[2]), int.Parse(args[3]), int.Parse(args[4]));
+            if (args[0] == "cycle") Cycle(args[1], args[2], int.Parse(args[3]));
+            if (args[0] == "direct") Direct(args[1], args[2], args[3], ReadRig(args[4]));
             return 0;
         }
         catch (Exception error)
@@ -54,32 +56,75 @@ static class Probe
     }
 
     // Play and Stop at every stage of connecting.
-    static void Cycle(string address, int count)
+    static void Cycle(string address, string speechAddress, int count)
     {
         var thread = typeof(PoseReceiver).GetField("thread", BindingFlags.NonPublic | BindingFlags.Instance);
         int threads = 0;
         for (int i = 0; i < count; i++)
         {
             var receiver = new PoseReceiver(address, "default");
-            using (receiver) Thread.Sleep(i * i * i);
+            using (receiver)
+            using (var director = new Director(receiver, speechAddress, "default"))
+            {
+                director.Interrupt();
+                Thread.Sleep(i * i * i);
+            }
             if (((Thread)thread.GetValue(receiver)).IsAlive) threads++;
         }
-        Thread.Sleep(500);
-        int sockets = File.ReadAllLines("/proc/self/net/tcp").Count(row => row.Contains($":{new Uri(address).Port:X4} 01 "));
-        Console.WriteLine($"left {threads} {sockets}");
+        Func<string, int> sockets = to => File.ReadAllLines("/proc/self/net/tcp").Count(row => row.Contains($":{new Uri(to).Port:X4} 01 "));
+        Thread.Sleep(1500); // the last requests get half a second
+        Console.WriteLine($"left {threads} {sockets(address) + sockets(speechAddress)}");
     }
 
-    // The clip twice, and on a line of input, an interrupt.
-    static void Say(string address, byte[] floats, int channels, int rate)
+    // Obeys the commands on its input, one a line with tabs between the words, as game code would.
+    static void Direct(string poseAddress, string speechAddress, string agent, Rig rig)
     {
+        var commands = new ConcurrentQueue<string[]>();
+        var input = new StreamReader(Console.OpenStandardInput());
+        new Thread(() =>
+        {
+            for (string line; (line = input.ReadLine()) != null;) commands.Enqueue(line.Split('\t'));
+        }) { IsBackground = true }.Start();
+        var receiver = new PoseReceiver(poseAddress, agent);
+        var director = new Director(receiver, speechAddress, agent);
+        director.Silenced += () => Console.WriteLine("silence");
+        director.Failed += error => Console.WriteLine($"error {error}");
+        director.Happened += e => Console.WriteLine($"event {e.Type}|{e.Utterance}|{e.Reason}|{e.Text}");
+        for (; ; Thread.Sleep(5))
+        {
+            while (commands.TryDequeue(out var words))
+            {
+                if (words[0] == "say") Say(director, words);
+                if (words[0] == "gesture") director.Gesture(words[1], words.Length > 2 ? rig.GestureTarget(Point(words, 2)) : (Vector3?)null);
+                if (words[0] == "look") director.Look(words.Length > 1 ? rig.LookTarget(Point(words, 1)) : (Vector3?)null);
+                if (words[0] == "interrupt") director.Interrupt();
+                if (words[0] == "pause") // until the next command
+                {
+                    Console.WriteLine("paused");
+                    while (commands.IsEmpty) Thread.Sleep(5);
+                }
+                if (words[0] == "stop")
+                {
+                    director.Dispose();
+                    receiver.Dispose();
+                    Console.WriteLine("stopped");
+                    Thread.Sleep(Timeout.Infinite);
+                }
+            }
+            director.Update();
+        }
+    }
+
+    static Vector3 Point(string[] words, int at) => new Vector3(float.Parse(words[at]), float.Parse(words[at + 1]), float.Parse(words[at + 2]));
+
+    static void Say(Director director, string[] words)
+    {
+        var floats = File.ReadAllBytes(words[1]);
         var samples = new float[floats.Length / 4];
         Buffer.BlockCopy(floats, 0, samples, 0, floats.Length);
-        using (var sender = new SpeechSender(address, "default"))
-        {
-            var starts = new[] { sender.Say(samples, channels, rate), sender.Say(samples, channels, rate) };
-            Console.WriteLine("starts " + string.Join(" ", starts.Select(start => (start.Result - new DateTime(1970, 1, 1)).TotalSeconds)));
-            Console.ReadLine();
-            sender.Interrupt().Wait();
-        }
+        string utterance = null;
+        utterance = director.Say(samples, int.Parse(words[2]), int.Parse(words[3]), words.ElementAtOrDefault(4),
+            () => Console.WriteLine($"play {utterance} {Clock.Seconds:R}"));
+        Console.WriteLine($"said {utterance}");
     }
 }

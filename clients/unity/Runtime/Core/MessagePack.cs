@@ -1,11 +1,12 @@
 using System;
 using System.Collections.Generic;
 using System.IO;
+using System.Numerics;
 using System.Text;
 
 namespace Cospeech
 {
-    /// <summary>The part of msgpack that the protocol uses. Every number is read as a double.</summary>
+    /// <summary>Reads msgpack, with every number as a double, and writes the part of it that requests use.</summary>
     static class MessagePack
     {
         public static Dictionary<string, object> Unpack(byte[] bytes) =>
@@ -20,7 +21,7 @@ namespace Cospeech
 
         static object Read(BinaryReader input, int depth)
         {
-            if (depth > 8) throw new InvalidDataException("msgpack is nested too deeply");
+            if (depth > 32) throw new InvalidDataException("msgpack is nested too deeply");
             int tag = input.ReadByte();
             if (tag < 0x80 || tag >= 0xE0) return (double)(sbyte)tag;
             if (tag < 0x90) return Map(input, tag & 15, depth);
@@ -31,6 +32,8 @@ namespace Cospeech
                 case 0xC0: return null;
                 case 0xC2: case 0xC3: return tag == 0xC3;
                 case 0xC4: case 0xC5: case 0xC6: return Bytes(input, Integer(input, tag - 0xC4));
+                case 0xC7: case 0xC8: case 0xC9: Bytes(input, 1 + Integer(input, tag - 0xC7)); return null; // extensions
+                case 0xD4: case 0xD5: case 0xD6: case 0xD7: case 0xD8: Bytes(input, 1 + (1 << tag - 0xD4)); return null;
                 case 0xCA: return (double)BitConverter.ToSingle(BitConverter.GetBytes((int)Integer(input, 2)), 0);
                 case 0xCB: return BitConverter.Int64BitsToDouble(Integer(input, 3));
                 case 0xCC: case 0xCD: case 0xCE: case 0xCF: return (double)(ulong)Integer(input, tag - 0xCC);
@@ -62,14 +65,24 @@ namespace Cospeech
         static Dictionary<string, object> Map(BinaryReader input, long count, int depth)
         {
             var map = new Dictionary<string, object>();
-            for (long i = 0; i < count; i++) map[(string)Read(input, depth + 1)] = Read(input, depth + 1);
+            for (long i = 0; i < count; i++) map[Read(input, depth + 1) as string ?? ""] = Read(input, depth + 1);
             return map;
         }
 
         static void Write(List<byte> output, object value)
         {
-            if (value is bool flag) output.Add((byte)(flag ? 0xC3 : 0xC2));
+            if (value == null) output.Add(0xC0);
+            else if (value is bool flag) output.Add((byte)(flag ? 0xC3 : 0xC2));
             else if (value is int number) WriteHead(output, 0xD2, number);
+            else if (value is Vector3 point)
+            {
+                WriteHead(output, 0xDD, 3);
+                foreach (double coordinate in new[] { point.X, point.Y, point.Z })
+                {
+                    output.Add(0xCB);
+                    output.AddRange(BigEndian.Write(BitConverter.DoubleToInt64Bits(coordinate), 8));
+                }
+            }
             else if (value is Dictionary<string, object> map)
             {
                 WriteHead(output, 0xDF, map.Count);

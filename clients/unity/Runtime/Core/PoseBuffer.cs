@@ -7,7 +7,7 @@ namespace Cospeech
     /// <summary>Turns frames that arrive unevenly into a pose for any instant. Times are seconds.</summary>
     public sealed class PoseBuffer
     {
-        /// <summary>One frame to interpolate across, and half of one for jitter.</summary>
+        /// <summary>Poses are shown this late: one frame to interpolate across, and half of one for jitter.</summary>
         public const double Delay = 0.05;
         const double StaleAfter = 0.5, DriftPerFrame = 0.0002;
 
@@ -26,7 +26,8 @@ namespace Cospeech
                     poses.Clear();
                     clockOffset = offset;
                 }
-                // The quickest arrival ties the two clocks together; they may drift apart slowly.
+                // The frame that arrived fastest gives the offset between the engine's clock and ours.
+                // The offset may creep up, because the two clocks run at slightly different rates.
                 clockOffset = Math.Min(clockOffset + DriftPerFrame, offset);
                 lastArrival = now;
                 poses.Add(pose);

@@ -35,8 +35,7 @@ namespace Cospeech
             jointWorld = new Quaternion[boneOf.Length];
             boneWorld = new Quaternion[jointOf.Length];
 
-            facing = Align(Vector3.UnitY, -Vector3.UnitX,
-                NearestAxis(Theirs("hips", "head")), NearestAxis(Theirs("rightUpperArm", "leftUpperArm")));
+            facing = Align(Vector3.UnitY, -Vector3.UnitX, rig.Up, rig.Left);
             scale = (Theirs("leftUpperLeg", "leftLowerLeg").Length() + Theirs("leftLowerLeg", "leftFoot").Length())
                 / (Ours("leftUpperLeg", "leftLowerLeg").Length() + Ours("leftLowerLeg", "leftFoot").Length());
             var turns = new Quaternion[boneOf.Length];
@@ -108,13 +107,11 @@ namespace Cospeech
             return Between(Vector3.Transform(theirs, inherited), ours) * inherited;
         }
 
-        Vector3 Theirs(string from, string to) => rig.Bones[rig.Find(to)].Position - rig.Bones[rig.Find(from)].Position;
+        // The vector between two joints at rest, in the avatar's space: on the rig, and on the stream's humanoid.
+        Vector3 Theirs(string from, string to) => rig.Position(to) - rig.Position(from);
 
         Vector3 Ours(string from, string to) => Vector3.Transform(
             tPose[Array.IndexOf(Skeleton.Joints, to)] - tPose[Array.IndexOf(Skeleton.Joints, from)], facing);
-
-        static Vector3 NearestAxis(Vector3 direction) => new[] { Vector3.UnitX, Vector3.UnitY, Vector3.UnitZ }
-            .SelectMany(axis => new[] { axis, -axis }).OrderBy(axis => Vector3.Dot(axis, direction)).Last();
 
         static Quaternion Between(Vector3 from, Vector3 to)
         {

@@ -20,7 +20,14 @@ namespace Cospeech
             from limb in new[] { "UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot" }
             select side + limb).ToArray();
 
+        // The stream's humanoid, in its own axes and metres. A target may be needed before any skeleton has arrived.
+        static readonly Vector3 HumanoidHead = new Vector3(0, 1.587f, 0.008f), HumanoidShoulders = new Vector3(0, 1.428f, -0.026f);
+        const float HumanoidAnkleHeight = 0.102f;
+
         public readonly RigBone[] Bones;
+        public readonly Vector3 Up, Left; // the character's own, in the avatar's space
+
+        readonly Vector3 head, shoulders, ankle;
 
         public Rig(RigBone[] bones)
         {
@@ -28,6 +35,11 @@ namespace Cospeech
             string missing = string.Join(", ", Required.Except(bones.Select(bone => bone.HumanName)));
             if (missing != "")
                 throw new ArgumentException($"the avatar lacks these bones: {missing}; assign them under Rig > Configure");
+            head = Position("head");
+            shoulders = (Position("leftUpperArm") + Position("rightUpperArm")) / 2;
+            ankle = Position("leftFoot");
+            Up = NearestAxis(head - Position("hips"));
+            Left = NearestAxis(Position("leftUpperArm") - shoulders);
         }
 
         /// <summary>The bone for one of the stream's joints, or -1.</summary>
@@ -37,5 +49,27 @@ namespace Cospeech
             string name = joint.Replace("ThumbProximal", "ThumbIntermediate").Replace("ThumbMetacarpal", "ThumbProximal");
             return Array.FindIndex(Bones, bone => name.Equals(bone.HumanName, StringComparison.OrdinalIgnoreCase));
         }
+
+        public Vector3 Position(string joint) => Bones[Find(joint)].Position;
+
+        /// <summary>
+        /// Turns a point in the avatar's space into a target in the humanoid's axes and metres. It lies in the
+        /// same direction from the head on both bodies, so the aim is true whatever the avatar's proportions.
+        /// </summary>
+        public Vector3 LookTarget(Vector3 point) => ToHumanoid(point, head, HumanoidHead);
+
+        /// <summary>As LookTarget, but from between the shoulders.</summary>
+        public Vector3 GestureTarget(Vector3 point) => ToHumanoid(point, shoulders, HumanoidShoulders);
+
+        // The two origins are the same place on each body. Their heights above the ankles give the scale.
+        Vector3 ToHumanoid(Vector3 point, Vector3 origin, Vector3 humanoidOrigin)
+        {
+            float scale = (humanoidOrigin.Y - HumanoidAnkleHeight) / Vector3.Dot(origin - ankle, Up);
+            Vector3 offset = point - origin, forward = Vector3.Cross(Up, Left);
+            return humanoidOrigin + scale * new Vector3(Vector3.Dot(offset, Left), Vector3.Dot(offset, Up), Vector3.Dot(offset, forward));
+        }
+
+        static Vector3 NearestAxis(Vector3 direction) => new[] { Vector3.UnitX, Vector3.UnitY, Vector3.UnitZ }
+            .SelectMany(axis => new[] { axis, -axis }).OrderBy(axis => Vector3.Dot(axis, direction)).Last();
     }
 }

@@ -22,6 +22,13 @@ namespace Cospeech
         public Quaternion[] Rotations; // local to the parent
     }
 
+    /// <summary>Fields that do not apply are empty. There may be types that this package does not know.</summary>
+    public sealed class StreamEvent
+    {
+        public string Type, Utterance, Reason, Text;
+        public double ShownAt; // when its pose is shown, by the Clock
+    }
+
     /// <summary>Decodes the pose stream into Unity's axes. Throws on a message that is not sound.</summary>
     static class StreamMessages
     {
@@ -62,6 +69,14 @@ namespace Cospeech
                 Shift = Position(body["root"]) - skeleton.Offsets[0],
                 Rotations = rotations,
             };
+        }
+
+        public static StreamEvent Event(byte[] payload)
+        {
+            var body = Open(payload);
+            Func<string, string> field = key => body.TryGetValue(key, out var value) && value is string text ? text : "";
+            Require(field("type") != "", "an event has no type");
+            return new StreamEvent { Type = field("type"), Utterance = field("utterance"), Reason = field("reason"), Text = field("text") };
         }
 
         static Dictionary<string, object> Open(byte[] payload)

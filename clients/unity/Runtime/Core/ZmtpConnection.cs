@@ -19,6 +19,7 @@ namespace Cospeech
         readonly TcpClient client;
         readonly CancellationTokenRegistration closeOnCancel;
         readonly NetworkStream stream;
+        bool disposed;
 
         public ZmtpConnection(Uri address, string socketType, int timeoutMs, CancellationToken token)
         {
@@ -37,9 +38,10 @@ namespace Cospeech
                 stream.Write(greeting, 0, greeting.Length);
                 if (Encoding.ASCII.GetString(Read(64), 12, 4) != "NULL")
                     throw new IOException("it asks for keys, which this client cannot give");
+                if (!Encoding.ASCII.GetString(ReadFrame(out _)).Contains(socketType == "SUB" ? "PUB" : "ROUTER"))
+                    throw new IOException("that is the engine's other socket; poses come from its --publish, and requests go to its --listen");
                 Write(Command, Encoding.ASCII.GetBytes(
                     "\u0005READY\u000BSocket-Type\0\0\0" + (char)socketType.Length + socketType));
-                ReadFrame(out _);
             }
             catch
             {
@@ -55,9 +57,25 @@ namespace Cospeech
             throw new ArgumentException($"'{address}' is not an address; write it like tcp://127.0.0.1:5556");
         }
 
+        /// <summary>Between requests, nothing should arrive. So anything to read means that the engine has gone.</summary>
+        public bool IsOpenAndQuiet => !disposed && !client.Client.Poll(0, SelectMode.SelectRead);
+
+        /// <summary>Asks for an answer that Receive skips, but that keeps it from timing out. It never throws.</summary>
+        public void Ping()
+        {
+            try
+            {
+                Write(Command, Encoding.ASCII.GetBytes("\u0004PING\0\0"));
+            }
+            catch (Exception error) when (error is IOException || error is ObjectDisposedException)
+            {
+                // Receive reports the broken connection.
+            }
+        }
+
         public void Subscribe(string topic) => Send(Encoding.UTF8.GetBytes("\u0001" + topic));
 
-        public void Send(byte[] message) => Write(0, message);
+        public void Send(byte[] part, bool moreParts = false) => Write(moreParts ? More : 0, part);
 
         public List<byte[]> Receive()
         {
@@ -74,6 +92,7 @@ namespace Cospeech
 
         public void Dispose()
         {
+            disposed = true;
             closeOnCancel.Dispose();
             client.Close();
         }

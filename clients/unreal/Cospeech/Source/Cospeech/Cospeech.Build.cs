@@ -6,6 +6,6 @@ public class Cospeech : ModuleRules
     {
         PCHUsage = PCHUsageMode.UseExplicitOrSharedPCHs;
         PublicDependencyModuleNames.AddRange(new[] { "Core", "CoreUObject", "Engine", "LiveLinkAnimationCore", "LiveLinkInterface" });
-        PrivateDependencyModuleNames.AddRange(new[] { "InputCore", "Slate", "SlateCore", "Sockets" });
+        PrivateDependencyModuleNames.AddRange(new[] { "InputCore", "SignalProcessing", "Slate", "SlateCore", "Sockets" });
     }
 }

@@ -1,10 +1,10 @@
-// The receiver's TCP client, on Unreal's sockets.
+// The portable code's TCP client, on Unreal's sockets.
 #pragma once
 
 #include "AddressInfoTypes.h"
 #include "CospeechConversions.h"
 #include "IPAddress.h"
-#include "Portable/Receiver.h"
+#include "Portable/Connection.h"
 #include "SocketSubsystem.h"
 #include "Sockets.h"
 
@@ -19,22 +19,24 @@ public:
         const TSharedRef<FInternetAddr> Address = Found.Results[0].Address;
         Address->SetPort(Port);
         Tcp = Sockets->CreateUniqueSocket(NAME_Stream, TEXT("cospeech"), Address->GetProtocolType());
-        // A refused connection shows in the first write.
-        return Tcp && Tcp->SetNonBlocking(true) && Tcp->Connect(*Address) &&
-               Tcp->Wait(ESocketWaitConditions::WaitForWrite, FTimespan::FromSeconds(1));
+        // A refused connection shows in the first write, which fails or never becomes possible.
+        return Tcp && Tcp->SetNonBlocking(true) && Tcp->SetNoDelay(true) && Tcp->Connect(*Address);
     }
 
-    bool write(std::string_view Bytes) override
+    void close() override { Tcp.Reset(); }
+
+    int write(const char* Bytes, int Count, int WaitMs) override
     {
-        const int32 Size = static_cast<int32>(Bytes.size());
         int32 Sent = 0;
-        return Tcp->Send(reinterpret_cast<const uint8*>(Bytes.data()), Size, Sent) && Sent == Size;
+        if (!Tcp->Wait(ESocketWaitConditions::WaitForWrite, FTimespan::FromMilliseconds(WaitMs))) return 0;
+        if (Tcp->Send(reinterpret_cast<const uint8*>(Bytes), Count, Sent)) return Sent;
+        return Sockets->GetLastErrorCode() == SE_EWOULDBLOCK ? 0 : -1;
     }
 
-    int read(char* Bytes, int Most) override
+    int read(char* Bytes, int Most, int WaitMs) override
     {
         int32 Got = 0;
-        if (!Tcp->Wait(ESocketWaitConditions::WaitForRead, FTimespan::FromMilliseconds(100))) return 0;
+        if (!Tcp->Wait(ESocketWaitConditions::WaitForRead, FTimespan::FromMilliseconds(WaitMs))) return 0;
         return Tcp->Recv(reinterpret_cast<uint8*>(Bytes), Most, Got) ? Got : -1;
     }
 

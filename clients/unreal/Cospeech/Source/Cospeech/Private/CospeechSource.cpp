@@ -8,11 +8,16 @@
 
 FCospeechSource::FCospeechSource(const FString& Connection)
 {
-    TArray<FString> Words;
-    Connection.ParseIntoArrayWS(Words);
-    Address = Words.Num() > 0 ? Words[0] : FString();
-    Agent = Words.Num() > 1 ? Words[1] : FString(TEXT("default"));
-    Receiver = MakeUnique<cospeech::Receiver>(std::make_unique<FCospeechSocket>(), ToPortable(Address), ToPortable(Agent));
+    // An agent's name may hold spaces, so it is all that follows the first one.
+    const FString Trimmed = Connection.TrimStartAndEnd();
+    if (!Trimmed.Split(TEXT(" "), &Address, &Agent))
+    {
+        Address = Trimmed;
+        Agent = TEXT("default");
+    }
+    Agent.TrimStartInline();
+    Receiver = MakeUnique<cospeech::Receiver>(std::make_unique<FCospeechSocket>(), ToPortable(Address), ToPortable(Agent),
+                                              cospeech::Receiver::Topic::poses);
 }
 
 void FCospeechSource::ReceiveClient(ILiveLinkClient* InClient, FGuid SourceGuid)
@@ -28,7 +33,7 @@ void FCospeechSource::InitializeSettings(ULiveLinkSourceSettings* Settings)
 
 void FCospeechSource::Update()
 {
-    if (!Client || !Receiver) return;
+    if (!Client || bStopping) return;
     const std::optional<cospeech::Pose> Pose = Receiver->sample();
     if (!Pose) return;
     if (Pose->skeleton != Skeleton)
@@ -52,11 +57,12 @@ void FCospeechSource::Update()
 
 bool FCospeechSource::RequestSourceShutdown()
 {
-    Receiver.Reset();
-    return true;
+    bStopping = true;
+    Receiver->stop();
+    return Receiver->stopped();  // Live Link asks again until this is true
 }
 
 FText FCospeechSource::GetSourceStatus() const
 {
-    return FText::FromString(ToUnreal(std::string(Receiver ? Receiver->status() : "Stopped")));
+    return FText::FromString(ToUnreal(std::string(bStopping ? "Stopped" : Receiver->status())));
 }

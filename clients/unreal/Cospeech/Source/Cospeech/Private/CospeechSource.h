@@ -16,7 +16,7 @@ public:
     void ReceiveClient(ILiveLinkClient* InClient, FGuid SourceGuid) override;
     void InitializeSettings(ULiveLinkSourceSettings* Settings) override;
     void Update() override;
-    bool IsSourceStillValid() const override { return Receiver.IsValid(); }
+    bool IsSourceStillValid() const override { return !bStopping; }
     bool RequestSourceShutdown() override;
     FText GetSourceType() const override { return INVTEXT("cospeech"); }
     FText GetSourceMachineName() const override { return FText::FromString(Address); }
@@ -24,6 +24,7 @@ public:
 
 private:
     FString Address, Agent;
+    bool bStopping = false;
     ILiveLinkClient* Client = nullptr;
     FLiveLinkSubjectKey Subject;
     TUniquePtr<cospeech::Receiver> Receiver;

@@ -1,9 +1,10 @@
-// Reads the part of msgpack that the protocol uses.
+// Reads msgpack, and writes the part of it that requests use.
 #pragma once
 
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,12 @@ inline std::uint64_t bigEndian(std::string_view bytes) {
     return value;
 }
 
+inline std::string toBigEndian(std::uint64_t value, int size) {
+    std::string bytes;
+    while (size-- > 0) bytes += static_cast<char>(value >> 8 * size);
+    return bytes;
+}
+
 template <class To, class From>
 To sameBits(From from) {
     To to;
@@ -22,9 +29,13 @@ To sameBits(From from) {
     return to;
 }
 
-// It points into the bytes that it was read from.
+// Tests the bits, because Unreal may compile with fast maths, which assumes that NaN never occurs.
+inline bool isFinite(double value) { return (sameBits<std::uint64_t>(value) >> 52 & 0x7FF) != 0x7FF; }
+
+// A decoded value. It points into the bytes that it was read from.
 struct Packed {
     std::optional<double> number;
+    bool isTrue = false;
     std::string_view bytes;     // of a string or a binary
     std::vector<Packed> items;  // of an array; of a map, keys and values in turn
 
@@ -56,6 +67,8 @@ private:
         else if (tag < 0xA0) count = (tag & 15) * (tag < 0x90 ? 2 : 1);
         else if (tag < 0xC0) value.bytes = take(tag & 31);
         else if (tag >= 0xC4 && tag <= 0xC6) value.bytes = take(integer(tag - 0xC4));
+        else if (tag >= 0xC7 && tag <= 0xC9) take(1 + integer(tag - 0xC7));  // extensions read as empty
+        else if (tag >= 0xD4 && tag <= 0xD8) take(1 + (1 << (tag - 0xD4)));
         else if (tag == 0xCA) value.number = sameBits<float>(static_cast<std::uint32_t>(integer(2)));
         else if (tag == 0xCB) value.number = sameBits<double>(integer(3));
         else if (tag >= 0xCC && tag <= 0xCF) value.number = static_cast<double>(integer(tag - 0xCC));
@@ -66,8 +79,8 @@ private:
         else if (tag >= 0xD9 && tag <= 0xDB) value.bytes = take(integer(tag - 0xD9));
         else if (tag >= 0xDE) count = 2 * integer(tag - 0xDD);
         else if (tag >= 0xDC) count = integer(tag - 0xDB);
-        else failed_ |= tag > 0xC3;  // nil and booleans read as empty
-        failed_ |= depth > 8;
+        else value.isTrue = tag == 0xC3;  // nil and false read as empty
+        failed_ |= depth > 32;
         while (!failed_ && value.items.size() < count) value.items.push_back(read(depth + 1));
         return value;
     }
@@ -83,6 +96,35 @@ private:
 
     std::string_view rest_;
     bool failed_ = false;
+};
+
+// Builds a map, one entry for each call.
+class Packer {
+public:
+    void nothing(std::string_view key) { add(key, "\xC0"); }
+    void yes(std::string_view key) { add(key, "\xC3"); }
+    void integer(std::string_view key, std::int32_t value) { add(key, head('\xD2', value)); }
+    void text(std::string_view key, std::string_view value) { add(key, head('\xDB', value.size()).append(value)); }
+    void binary(std::string_view key, std::string_view value) { add(key, head('\xC6', value.size()).append(value)); }
+
+    void numbers(std::string_view key, const std::vector<double>& values) {
+        std::string array = head('\xDD', values.size());
+        for (const double value : values) array += '\xCB' + toBigEndian(sameBits<std::uint64_t>(value), 8);
+        add(key, array);
+    }
+
+    std::string packed() const { return head('\xDF', count_) + entries_; }
+
+private:
+    static std::string head(char tag, std::uint64_t value) { return tag + toBigEndian(value, 4); }
+
+    void add(std::string_view key, const std::string& value) {
+        entries_.append(head('\xDB', key.size())).append(key).append(value);
+        ++count_;
+    }
+
+    std::string entries_;
+    std::size_t count_ = 0;
 };
 
 }  // namespace cospeech

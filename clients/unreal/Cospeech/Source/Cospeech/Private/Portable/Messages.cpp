@@ -5,9 +5,6 @@
 namespace cospeech {
 namespace {
 
-// Tests the bits, because Unreal may compile with fast maths, which assumes that NaN never occurs.
-bool isFinite(double value) { return (sameBits<std::uint64_t>(value) >> 52 & 0x7FF) != 0x7FF; }
-
 bool isNumber(const Packed& value) { return value.number && isFinite(*value.number); }
 
 std::optional<Vec> toPosition(const Packed& value) {
@@ -51,6 +48,13 @@ std::optional<Pose> decodePose(std::string_view payload, const std::shared_ptr<c
         pose.rotations.push_back(unit(rotation));
     }
     return pose;
+}
+
+std::optional<Event> decodeEvent(std::string_view payload) {
+    const Packed body = Unpacker::unpack(payload);
+    const auto field = [&](const char* key) { return std::string(body[key].bytes); };
+    if (body["v"].number != 1.0 || field("type").empty()) return {};
+    return Event{field("type"), field("utterance"), field("reason"), field("text")};
 }
 
 }  // namespace cospeech

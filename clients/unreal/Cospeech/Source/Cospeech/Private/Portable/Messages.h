@@ -25,8 +25,15 @@ struct Pose {
     std::vector<Quat> rotations;  // local to the parent
 };
 
-// Both give nothing for a message that is not sound.
+// Fields that do not apply are empty. There may be types that this plug-in does not know.
+struct Event {
+    std::string type, utterance, reason, text;
+    double shownAt = 0;  // when its pose is shown, by secondsNow
+};
+
+// These give nothing for a message that is not sound.
 std::shared_ptr<const Skeleton> decodeSkeleton(std::string_view payload);
 std::optional<Pose> decodePose(std::string_view payload, const std::shared_ptr<const Skeleton>& skeleton);
+std::optional<Event> decodeEvent(std::string_view payload);
 
 }  // namespace cospeech

@@ -9,6 +9,9 @@ namespace cospeech {
 
 class PoseBuffer {
 public:
+    // Poses are shown this late: one frame to interpolate across, and half of one for jitter.
+    static constexpr double delay = 0.05;
+
     void add(const Pose& pose, double now) {
         const double offset = now - pose.time;
         if (poses_.empty() || pose.skeleton != poses_.back().skeleton || pose.time <= poses_.back().time ||
@@ -16,7 +19,8 @@ public:
             poses_.clear();
             clockOffset_ = offset;
         }
-        // The quickest arrival ties the two clocks together; they may drift apart slowly.
+        // The frame that arrived fastest gives the offset between the engine's clock and ours.
+        // The offset may creep up, because the two clocks run at slightly different rates.
         clockOffset_ = std::fmin(clockOffset_ + driftPerFrame, offset);
         lastArrival_ = now;
         poses_.push_back(pose);
@@ -40,7 +44,6 @@ public:
     }
 
 private:
-    static constexpr double delay = 0.05;  // one frame to interpolate across, and half of one for jitter
     static constexpr double staleAfter = 0.5, driftPerFrame = 0.0002;
 
     std::deque<Pose> poses_;

@@ -1,47 +1,43 @@
-// Receives one agent's poses on its own thread, and reconnects until destroyed.
-// It speaks ZMTP 3.0 with no security itself, so that the plug-in needs no library.
+// Receives one agent's poses or events on its own thread, and reconnects until it is stopped.
 #pragma once
 
-#include <atomic>
 #include <mutex>
 #include <thread>
 
+#include "Connection.h"
 #include "PoseBuffer.h"
 
 namespace cospeech {
 
-// A TCP client. No call may wait longer than about a second.
-class Socket {
-public:
-    virtual ~Socket() = default;
-    virtual bool open(const std::string& host, int port) = 0;  // drops the connection before it
-    virtual bool write(std::string_view bytes) = 0;
-    virtual int read(char* bytes, int most) = 0;  // 0 after a short wait for nothing; -1 once closed
-};
-
 class Receiver {
 public:
-    Receiver(std::unique_ptr<Socket> socket, const std::string& address, const std::string& agent);
-    ~Receiver();
+    enum class Topic { poses, events };
+
+    Receiver(std::unique_ptr<Socket> socket, const std::string& address, const std::string& agent, Topic topic);
+    ~Receiver();  // waits for the thread, unless `stopped`
 
     std::optional<Pose> sample() const;  // the pose to show now; nothing while the stream is stale
-    const char* status() const { return status_; }
+    // Each event once, when the pose that it belongs to is shown.
+    std::vector<Event> takeEvents();
+    const char* status() const;
+
+    void stop() { connection_.giveUpIn(0); }  // returns at once
+    bool stopped() const { return stopped_; }
 
 private:
-    bool subscribe(const std::string& agent);
-    void receive(const std::string& agent);
-    void take(bool isSkeleton, const std::string& payload);
-    std::optional<std::string> readFrame(int& flags);
-    std::optional<std::string> readBytes(std::size_t count);
-    bool writeFrame(char flags, const std::string& body);
+    void receive(const std::string& agent, Topic topic);
+    bool takeSkeleton(const std::string& payload);  // these three are false for a message that is not sound
+    bool takePose(const std::string& payload);
+    bool takeEvent(const std::string& payload);
 
-    std::unique_ptr<Socket> socket_;
+    Connection connection_;
     std::shared_ptr<const Skeleton> skeleton_;
     std::string skeletonPayload_;
-    mutable std::mutex bufferMutex_;
+    mutable std::mutex mutex_;  // guards the buffer and the events
     PoseBuffer buffer_;
-    std::atomic<const char*> status_{"Connecting"};
-    std::atomic<bool> stopping_{false};
+    std::deque<Event> events_;
+    std::atomic<const char*> problem_{"Connecting"};  // null if there is none
+    std::atomic<bool> stopped_{false};
     std::thread thread_;
 };
 

@@ -1,6 +1,13 @@
 #include "Rig.h"
 
 namespace cospeech {
+namespace {
+
+// The stream's humanoid, in its own axes and metres. A target may be needed before any skeleton has arrived.
+constexpr Vec humanoidHead{0, 1.587, 0.008}, humanoidShoulders{0, 1.428, -0.026};
+constexpr double humanoidAnkleHeight = 0.102;
+
+}  // namespace
 
 Rig::Rig(std::vector<RigBone> bones, const BoneMap& overrides) : bones_(std::move(bones)) {
     std::map<std::string, int, IgnoringCase> boneNamed;
@@ -31,6 +38,19 @@ std::string Rig::spelling(const std::string& joint) {
 int Rig::find(const std::string& joint) const {
     const auto found = boneOfJoint_.find(joint);
     return found == boneOfJoint_.end() ? -1 : found->second;
+}
+
+Vec Rig::lookTarget(Vec point) const { return toHumanoid(point, position("head"), humanoidHead); }
+
+Vec Rig::gestureTarget(Vec point) const {
+    return toHumanoid(point, 0.5 * (position("leftUpperArm") + position("rightUpperArm")), humanoidShoulders);
+}
+
+// `origin` and `humanoidOrigin` are the same place on each body. Their heights above the ankles give the scale.
+Vec Rig::toHumanoid(Vec point, Vec origin, Vec humanoidOrigin) const {
+    const double scale = (humanoidOrigin.y - humanoidAnkleHeight) / dot(origin - position("leftFoot"), up());
+    const Vec offset = point - origin, forward = cross(up(), left());
+    return humanoidOrigin + scale * Vec{dot(offset, left()), dot(offset, up()), dot(offset, forward)};
 }
 
 }  // namespace cospeech

@@ -34,7 +34,15 @@ public:
     Vec up() const { return nearestAxis(position("head") - position("hips")); }
     Vec left() const { return nearestAxis(position("leftUpperArm") - position("rightUpperArm")); }
 
+    // These turn a point in component space into a request's target, in the humanoid's axes and metres.
+    // The point lies in the same direction from the head, or from between the shoulders, on both
+    // bodies, so the aim is true whatever the rig's proportions.
+    Vec lookTarget(Vec point) const;
+    Vec gestureTarget(Vec point) const;
+
 private:
+    Vec toHumanoid(Vec point, Vec origin, Vec humanoidOrigin) const;
+
     std::vector<RigBone> bones_;
     std::map<std::string, int, IgnoringCase> boneOfJoint_;
     std::string error_;

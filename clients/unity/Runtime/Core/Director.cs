@@ -1,0 +1,153 @@
+using System;
+using System.Collections.Generic;
+using System.Numerics;
+using System.Threading.Tasks;
+
+namespace Cospeech
+{
+    /// <summary>
+    /// Directs one agent from the game's thread: sends its requests, keeps its gaze on a target, and
+    /// starts and stops each clip's sound. No call waits for the engine, and Update makes every callback.
+    /// </summary>
+    public sealed class Director : IDisposable
+    {
+        const double TailSeconds = 0.25; // allowed after a clip's end, for the sound card's buffers
+        const double LookStepMetres = 0.01, LookEverySeconds = 0.1;
+        const double LookRefreshSeconds = 1; // a still target is sent again, in case the engine has restarted
+
+        sealed class Line
+        {
+            public string Utterance;
+            public Task<double?> Sent;
+            public Action Play;
+            public double Seconds;
+            public double? Start;
+            public bool Dropped, Playing;
+        }
+
+        /// <summary>The clip that is playing has been cut short, so its sound should stop.</summary>
+        public event Action Silenced;
+        public event Action<string> Failed;
+        /// <summary>The engine's events. A clip that could not be sent also ends here, with the reason "failed".</summary>
+        public event Action<StreamEvent> Happened;
+
+        readonly PoseReceiver receiver;
+        readonly SpeechSender sender;
+        readonly List<Line> lines = new List<Line>(); // the clips that have not finished
+        readonly Queue<Task> requests = new Queue<Task>(); // gestures and interrupts that await their replies
+        Vector3? lookTarget, lookSent;
+        Task lookRequest;
+        double lookSentAt = double.NegativeInfinity;
+        bool lookFailed;
+
+        public Director(PoseReceiver receiver, string speechAddress, string agent)
+        {
+            this.receiver = receiver;
+            sender = new SpeechSender(speechAddress, agent);
+        }
+
+        /// <summary>
+        /// Queues interleaved samples with full scale at 1, and their script or null. `play` is called
+        /// when the sound should start. Returns the utterance's name.
+        /// </summary>
+        public string Say(float[] samples, int channels, int rate, string text, Action play)
+        {
+            string utterance = Guid.NewGuid().ToString("N");
+            var sent = sender.Say(utterance, samples, channels, rate, text);
+            lines.Add(new Line { Utterance = utterance, Sent = sent, Play = play, Seconds = (double)samples.Length / channels / rate });
+            return utterance;
+        }
+
+        public void Gesture(string name, Vector3? target) => requests.Enqueue(sender.Gesture(name, target));
+
+        /// <summary>It may be called every frame; Update sends it only as often as is useful.</summary>
+        public void Look(Vector3? target) => lookTarget = target;
+
+        public void Interrupt()
+        {
+            foreach (var line in lines) line.Dropped = true;
+            requests.Enqueue(sender.Interrupt());
+        }
+
+        /// <summary>Call it every frame.</summary>
+        public void Update()
+        {
+            var events = receiver.TakeEvents();
+            var errors = new List<string>();
+            UpdateLines(events, errors);
+            UpdateLook(errors);
+            while (requests.Count > 0 && requests.Peek().IsCompleted)
+                if (ErrorOf(requests.Dequeue()) is string refusal) errors.Add(refusal);
+            // These come last, because the game's handlers may call this director or dispose of it.
+            foreach (string error in errors) Failed?.Invoke(error);
+            foreach (var happened in events) Happened?.Invoke(happened);
+        }
+
+        /// <summary>Withdraws this director's speech and gaze, which would otherwise outlast it in the engine.</summary>
+        public void Dispose()
+        {
+            if (lines.Count > 0) sender.Interrupt();
+            if (lookSent != null) sender.Look(null);
+            lines.Clear();
+            lookTarget = lookSent = null;
+            sender.Dispose();
+        }
+
+        void UpdateLines(List<StreamEvent> events, List<string> errors)
+        {
+            double now = Clock.Seconds;
+            for (int i = 0; i < lines.Count; i++)
+            {
+                var line = lines[i];
+                foreach (var happened in events)
+                {
+                    if (happened.Type == "removed" && line.Sent.IsCompleted) line.Dropped = true;
+                    if (happened.Utterance != line.Utterance) continue;
+                    if (happened.Type == "started" && line.Start == null) line.Start = happened.ShownAt;
+                    if (happened.Type == "ended" && happened.Reason != "finished") line.Dropped = true;
+                }
+                if (!line.Sent.IsCompleted) continue;
+                string error = ErrorOf(line.Sent);
+                if (error != null)
+                {
+                    errors.Add(error);
+                    events.Add(new StreamEvent { Type = "ended", Utterance = line.Utterance, Reason = "failed", Text = "" });
+                }
+                else line.Start = line.Start ?? line.Sent.Result;
+                // A clip whose whole time passed while the game was paused is over without being played.
+                if (error != null || line.Dropped || now > line.Start + line.Seconds + TailSeconds)
+                {
+                    lines.RemoveAt(i--);
+                    if (line.Dropped && line.Playing) Silenced?.Invoke();
+                }
+                else if (now >= line.Start && !line.Playing)
+                {
+                    line.Playing = true;
+                    line.Start = now;
+                    line.Play();
+                }
+            }
+        }
+
+        void UpdateLook(List<string> errors)
+        {
+            if (lookRequest != null)
+            {
+                if (!lookRequest.IsCompleted) return;
+                // While the engine is away every look fails, and one report of that is enough.
+                string error = ErrorOf(lookRequest);
+                if (error != null && !lookFailed) errors.Add(error);
+                lookFailed = error != null;
+                lookRequest = null;
+            }
+            if (lookTarget == null && lookSent == null) return;
+            bool moved = lookTarget == null || lookSent == null || (lookTarget - lookSent).Value.Length() > LookStepMetres;
+            if (Clock.Seconds - lookSentAt < (moved ? LookEverySeconds : LookRefreshSeconds)) return;
+            lookRequest = sender.Look(lookTarget);
+            lookSent = lookTarget;
+            lookSentAt = Clock.Seconds;
+        }
+
+        static string ErrorOf(Task request) => request.Exception?.GetBaseException().Message;
+    }
+}
