@@ -49,8 +49,9 @@ class Alignment:
         """Start the child now, so that the first utterance need not wait for it."""
         if not self._started:
             self._started = True
-            arguments = (__name__, [], self._take_turn)
-            threading.Thread(target=self._child.supervise, args=arguments, daemon=True).start()
+            threading.Thread(
+                target=self._child.supervise, args=(__name__, [], self._take_turn), daemon=True
+            ).start()
 
     def feed(self, key: int, text: str, samples: np.ndarray, last: bool) -> None:
         """More of an utterance's script, which may be empty, and of its 16 kHz mono audio."""

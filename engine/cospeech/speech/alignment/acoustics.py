@@ -1,20 +1,17 @@
 """Score audio against the sounds of speech, 50 times a second.
 
-The scores come from CMU Sphinx's US English model, whose files are in the `soundswallower` package.
-Sphinx's own decoder is not used. It needs a copy of the model for each utterance, and it cannot
-take more text once an utterance has begun.
+The scores come from CMU Sphinx's US English model. Sphinx's own decoder is not used: it needs a
+copy of the model for each utterance, and it cannot take more text once an utterance has begun.
 """
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from soundswallower import get_model_path
 
+from cospeech.speech.alignment.model_files import HIGHEST_HZ, MEL_BANDS, MODEL_FOLDER
 from cospeech.speech.features import SAMPLE_RATE
 
-MODEL_FOLDER = Path(get_model_path("en-us"))
 # In the model's order. The first two are noises.
 PHONES = str.split(
     "+NSN+ +SPN+ AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH "
@@ -27,7 +24,7 @@ FRAME_RATE = 50
 
 # The model fixes these: mel cepstra every 10 ms, with their first and second differences.
 _HOP, _WINDOW, _FFT = 160, 410, 512  # samples
-_LOW_HZ, _HIGH_HZ, _BANDS, _CEPSTRA, _LIFTER = 130, 3700, 20, 13, 22
+_LOWEST_HZ, _CEPSTRA, _LIFTER = 130, 13, 22
 _CONTEXT = 3  # hops on each side that the differences need
 _STREAMS, _GAUSSIANS = 3, 128
 _SILENCE = 3 * PHONES.index("SIL") + np.arange(3)  # states
@@ -40,9 +37,11 @@ _SPEECH_DB = 30.0  # Frames within this of the peak count towards the voice's me
 _NOISE_DB = 8.0  # Frames within this of the quietest may be noise.
 _FLOOR_RISE_DB = 3.0  # a second; how quickly the quietest level is forgotten
 _SILENT_DB = 48.0  # Frames this far below the peak are silence, whatever they sound like.
-_LOWEST_PEAK_DB = -20.0  # The peak that is assumed until a louder one comes: a quiet voice's.
+# The peak that is assumed at first, so that room noise before the speech is not taken for words.
+# Speech that fills the samples' range peaks at about 33 dB.
+_LOWEST_PEAK_DB = 3.0
 _MEMORY = 1000  # hops of speech over which the mean and the peak follow a change of voice
-_BATCH = 32  # frames scored at once, which bounds the memory for the Gaussians' values
+_BATCH = 64  # frames scored at once, which bounds the memory for the Gaussians' values
 
 
 class Scorer:
@@ -168,7 +167,7 @@ def _model() -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
 @cache
 def _front_end() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The window's taper, (bins, bands) mel filters of unit area, and a liftered DCT."""
-    edges = np.geomspace(700 + _LOW_HZ, 700 + _HIGH_HZ, _BANDS + 2) - 700
+    edges = np.geomspace(700 + _LOWEST_HZ, 700 + HIGHEST_HZ, MEL_BANDS + 2) - 700
     edges = np.round(edges * _FFT / SAMPLE_RATE)
     bins = np.arange(_FFT // 2 + 1)
     filters = np.stack(
@@ -176,8 +175,8 @@ def _front_end() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     )
     filters /= filters.sum(1, keepdims=True)
     order = np.arange(_CEPSTRA)
-    cosines = np.cos(np.pi / _BANDS * np.outer(np.arange(_BANDS) + 0.5, order))
-    cosines *= np.sqrt(np.where(order, 2, 1) / _BANDS)
+    cosines = np.cos(np.pi / MEL_BANDS * np.outer(np.arange(MEL_BANDS) + 0.5, order))
+    cosines *= np.sqrt(np.where(order, 2, 1) / MEL_BANDS)
     cosines *= 1 + _LIFTER / 2 * np.sin(np.pi * order / _LIFTER)
     taper = np.hamming(_WINDOW)
     return taper.astype(np.float32), filters.T.astype(np.float32), cosines.astype(np.float32)

@@ -27,20 +27,22 @@ _FAR = 300  # how far it looks when it is lost
 _LONGEST_SLIP = 7  # More than this with no speech for them are a passage that was left out.
 
 _CONVINCING_SOUNDS = 14  # After a break, a run of words is believed once it has this many.
-_LEAD_TO_GIVE, _LEAD_TO_MOVE_ON = 20.0, 60.0  # See `Match.lead`.
-_STRAY_MARGIN = 2.6  # how much worse than the voice's own words a frame scores in a gap
+_LEAD_TO_MOVE_ON = 100.0  # See `Match.lead`.
+# These two depend on whether the script is English, since rough pronunciations are often wrong.
+_LEAD_TO_GIVE = {True: 20.0, False: 40.0}
+_STRAY_MARGIN = {True: 2.6, False: 4.0}  # how much worse than the voice's words a gap scores
 
 
 class Aligner:
     """One utterance. Its memory does not grow with the audio.
 
     Each search starts at a word that was placed a moment ago and runs to the end of the audio. A
-    word is given once `patience` seconds of audio have followed it and no rival path is close.
+    word is given once it has been said, no rival path is close, and `patience` seconds have passed.
     A few words that cannot be heard are placed between their neighbours. A longer passage that
     was not spoken is left out, with its tags.
     """
 
-    def __init__(self, patience: float = 0.08) -> None:
+    def __init__(self, patience: float = 0.0) -> None:
         self._patience = round(patience * FRAME_RATE)
         self._scorer = Scorer()
         self._script = Script()  # from the word at which the search starts
@@ -50,9 +52,9 @@ class Aligner:
         self._times = np.zeros(0)  # of those frames, in seconds
         self._waiting: list[np.ndarray] = []  # samples that have not been scored
         self._samples = self._searched_samples = self._frames = self._quiet_frames = 0
-        self._heard_words = 0
+        self._heard_words = self._speech_frames = 0
         # The total score and frames of the words heard. They start as a second of a poor fit.
-        self._heard_score, self._heard_frames = -2.5 * FRAME_RATE, FRAME_RATE
+        self._heard_score, self._heard_frames = -3.2 * FRAME_RATE, FRAME_RATE
 
     def add_text(self, text: str) -> None:
         """More of the script. A piece must end at the end of a word."""
@@ -82,6 +84,7 @@ class Aligner:
         self._waiting, self._searched_samples = [], self._samples
         kept = []
         for frame, speech in enumerate(is_speech(scores)):
+            self._speech_frames += int(speech)
             self._quiet_frames = 0 if speech else self._quiet_frames + 1
             if self._quiet_frames <= _LONGEST_PAUSE:
                 kept.append(frame)
@@ -103,14 +106,19 @@ class Aligner:
             if not lost or len(words) < count:
                 break
 
-        heard_until = (self._frames - self._patience) / FRAME_RATE
+        heard_until = (self._frames - self._patience + 0.5) / FRAME_RATE
         result: list[Word] = []
         restart = None
         for match in matches:
             start, end = self._times[match.start], self._times[match.end - 1] + 1 / FRAME_RATE
             if match.index >= self._given:
-                if not finished and (end > heard_until or match.lead < _LEAD_TO_GIVE):
+                sure = match.lead >= _LEAD_TO_GIVE[words[match.index].english]
+                if not finished and (end > heard_until or not sure):
                     break
+                if match.index == self._given and words[match.index].has_many_readings:
+                    stray = speech & (self._times >= self._given_until) & (self._times < start)
+                    if _STRAY // 2 <= np.count_nonzero(stray) < _LOST:
+                        start = self._times[stray][0]
                 result += self._guess(words[self._given : match.index], start)
                 result += self._place(words[match.index], start, end)
                 self._given = match.index + 1
@@ -132,7 +140,8 @@ class Aligner:
         return self._find(words, finished)[0]
 
     def _find(self, words: list[ScriptWord], finished: bool) -> tuple[list[Match], float]:
-        return find_words(words, self._scores, _STRAY_MARGIN - self._fit, finished)
+        stray_cost = _STRAY_MARGIN[words[0].english] - self._fit
+        return find_words(words, self._scores, stray_cost, finished)
 
     def _move_on(self, words: int, frames: int) -> None:
         self._script.drop(words)

@@ -9,7 +9,7 @@ from itertools import chain, islice, product
 
 from anyascii import anyascii
 
-from cospeech.speech.alignment.acoustics import MODEL_FOLDER
+from cospeech.speech.alignment.model_files import DICTIONARY
 from cospeech.speech.alignment.numbers import NUMBER, read_number
 from cospeech.speech.alignment.sounds import LETTERS
 
@@ -33,9 +33,10 @@ _PARTS = re.compile(
     rf"{NUMBER}|e\.g|i\.e|[a-z]+(?:'[a-z]+)*|[{''.join(_SYMBOLS)}]|#(?=\w)|(?<=\w)[./](?=\w\w)"
 )
 # These scripts leave most vowels unwritten, and anyascii does not put them back.
-_FEW_VOWELS = ("ARABIC", "HEBREW", "SYRIAC", "DEVANAGARI", "BENGALI", "GURMUKHI", "GUJARATI")
-_FEW_VOWELS += ("ORIYA", "TAMIL", "TELUGU", "KANNADA", "MALAYALAM", "SINHALA")
-_FEW_VOWELS += ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+_FEW_VOWELS = re.compile(
+    "ARABIC|HEBREW|SYRIAC|DEVANAGARI|BENGALI|GURMUKHI|GUJARATI|ORIYA|TAMIL|TELUGU|KANNADA|"
+    "MALAYALAM|SINHALA|THAI|LAO|KHMER|MYANMAR|TIBETAN"
+)
 
 
 def is_spoken(word: str) -> bool:
@@ -44,8 +45,10 @@ def is_spoken(word: str) -> bool:
 
 def count_english(text: str) -> tuple[int, int]:
     """How many of its letters are in words of the English dictionary, and how many it has."""
-    words = re.findall(r"[^\W\d_]+", text.lower())
-    return sum(len(word) for word in words if _look_up(word)), sum(map(len, words))
+    words = re.findall(r"[^\W\d_]+", text)
+    # Names say little about the language, so words with capitals count only if there are no others.
+    words = [word for word in words if not word[0].isupper()] or words
+    return sum(len(word) for word in words if _look_up(word.lower())), sum(map(len, words))
 
 
 def pronounce_english(word: str) -> list[Pronunciation]:
@@ -66,7 +69,7 @@ def pronounce_roughly(word: str, japanese: bool) -> list[Pronunciation]:
         if unknown:
             parts.append([_SYLLABLE * count for count in (len(unknown), 2 * len(unknown) + 1)])
         elif sounds := _spell(anyascii(letters).lower()):
-            if script.startswith(_FEW_VOWELS):
+            if _FEW_VOWELS.match(script):
                 parts.append([_add_vowels(sounds), (*_add_vowels(sounds), "vowel"), sounds])
             elif script.startswith("LATIN"):  # The last letters may be silent, as in French.
                 parts.append([sounds[: max(len(sounds) - silent, 2)] for silent in range(3)])
@@ -137,4 +140,4 @@ def _look_up(word: str) -> list[Pronunciation]:
 @cache
 def _dictionary() -> list[str]:
     """Sorted lines, which load several times faster than a dict."""
-    return sorted((MODEL_FOLDER / "dict.txt").read_text(encoding="utf-8").splitlines())
+    return sorted(DICTIONARY.read_text(encoding="utf-8").splitlines())

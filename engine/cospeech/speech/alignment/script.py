@@ -33,6 +33,11 @@ class ScriptWord:
     english: bool
 
     @property
+    def has_many_readings(self) -> bool:
+        """Voices differ on numbers, prices and addresses, so its pronunciations may miss a part."""
+        return bool(re.search(r"\d|\w[./@]\w\w", self.text))
+
+    @property
     def sounds(self) -> int:
         return self.ways[0].shape[1] // 3
 

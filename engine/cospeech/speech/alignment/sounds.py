@@ -11,6 +11,7 @@ _CONSONANTS = "B CH D DH F G HH JH K L M N NG P R S SH T TH V W Y Z ZH"
 # The phones that each letter, or pair of letters, stands for in most languages.
 LETTERS = {
     "a": "AA AE AH AY",
+    "ae": "EH AE EY",
     "ai": "AY EH EY",
     "au": "AW OW AO",
     "b": "B V",
@@ -20,6 +21,7 @@ LETTERS = {
     "e": "EH EY AH IH",
     "eau": "OW",
     "ei": "EY AY EH",
+    "eo": "AH AO OW",
     "eu": "ER UH OY UW",
     "f": "F",
     "g": "G K JH",
@@ -32,7 +34,7 @@ LETTERS = {
     "m": "M",
     "n": "N NG",
     "ng": "NG N G",
-    "o": "OW AO AA",
+    "o": "OW AO AA W",
     "ou": "UW OW AW",
     "p": "P B",
     "ph": "F P",

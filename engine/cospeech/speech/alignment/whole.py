@@ -12,12 +12,14 @@ from cospeech.speech.alignment.sounds import is_speech
 from cospeech.speech.words import Word
 
 _PATIENCE_SECONDS = 2.0
+_QUIET_PEAK = 0.1  # A quieter recording is raised to this, or it would pass for room noise.
 _LEAST_HEARD = 0.4  # of the script's words
 _GOOD_FIT = -1.5  # No wrong script scores this well, so one that does needs no other test.
-# By whether the script is English: the score a frame by which it must beat its own words in reverse
-# order, and how many words it takes for that test to be fair.
-_LEAST_ADVANTAGE = {True: 0.4, False: 0.15}
-_FEWEST_WORDS = {True: 6, False: 20}
+# These apply to a script that fits worse.
+_LEAST_HEARD_POORLY = 0.8
+_LEAST_COVERED = 0.55  # of the speech, by its words
+_LEAST_ADVANTAGE = {True: 0.5, False: 0.2}  # a frame, by whether the script is English
+_LUCK = 20.0  # Chance moves the total advantage this much, so a short script is seldom refused.
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,8 @@ def align(text: str, audio: np.ndarray) -> list[Word]:
     """
     aligner = _CheckedAligner()
     aligner.add_text(text)
+    if 0 < (peak := max(audio.max(initial=0), -audio.min(initial=0))) < _QUIET_PEAK:
+        audio = audio * (_QUIET_PEAK / peak)
     words = aligner.push(audio, last=True)
     written = count_spoken(text)
     if written and not aligner.is_convinced(written):
@@ -50,26 +54,26 @@ class _CheckedAligner(Aligner):
 
     def __init__(self) -> None:
         super().__init__(_PATIENCE_SECONDS)
-        self._advantage = 0.0
-        self._controlled_frames = 0
-        self._english = True
+        self._advantage = self._advantage_needed = 0.0
 
     def is_convinced(self, written_words: int) -> bool:
-        if self._heard_words < _LEAST_HEARD * written_words:
-            return False
+        if self._fit > _GOOD_FIT:
+            return self._heard_words >= _LEAST_HEARD * written_words
         return (
-            self._fit > _GOOD_FIT
-            or written_words < _FEWEST_WORDS[self._english]
-            or self._advantage >= _LEAST_ADVANTAGE[self._english] * self._controlled_frames
+            self._heard_words >= int(_LEAST_HEARD_POORLY * written_words + 0.5)
+            and self._heard_frames >= _LEAST_COVERED * self._speech_frames
+            and self._advantage + _LUCK >= self._advantage_needed
         )
 
     def _match(self, words: list[ScriptWord], finished: bool) -> list[Match]:
         matches, score = self._find(words, finished)
-        if matches and self._fit <= _GOOD_FIT:
-            self._english &= words[0].english
-            reached = matches[-1].index + 1
+        reached = matches[-1].index + 1 if matches else 0
+        # "No, no, no" is its own control, and proves nothing.
+        varied = len({word.ways[0][1].tobytes() for word in words[:reached]}) > 3
+        if varied and self._fit <= _GOOD_FIT:
             self._advantage += (
                 score - self._find(words[:reached][::-1] + words[reached:], finished)[1]
             )
-            self._controlled_frames += int(is_speech(self._scores)[: matches[-1].end].sum())
+            frames = int(is_speech(self._scores)[: matches[-1].end].sum())
+            self._advantage_needed += _LEAST_ADVANTAGE[words[0].english] * frames
         return matches
