@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -115,6 +116,16 @@ class _Memory:
         # A stream begins at rest, after a silence.
         self.tokens = np.tile(bundle.codec.rest, (SEED_FRAMES // self._token_frames, 1))
         self.features = _silence(bundle)
+        self._noise: tuple[int, np.random.Generator, Any] | None = None  # token, and state there
+
+    def generator(self, seed: int, token: int) -> np.random.Generator:
+        """Runs within one token share their noise, so only newer audio revises its plan."""
+        if self._noise and self._noise[0] == token:  # Going back is quicker than seeding anew.
+            _, generator, generator.bit_generator.state = self._noise
+        else:
+            generator = np.random.default_rng([seed, token])
+            self._noise = token, generator, generator.bit_generator.state
+        return generator
 
     def move_to(self, order: Order) -> None:
         """Keep only the seed of this order, and what has been heard of its frames."""
@@ -170,8 +181,7 @@ def sample(orders: Sequence[Order]) -> list[tuple[list[Order], np.ndarray]]:
             known.append(SEED_FRAMES + earlier + order.known)
             own[: known[-1]] = memory.features[: known[-1]]
             words.append(memory.words.vectors(order.first - earlier - SEED_FRAMES, frames))
-            # Runs within one token share their noise, so only newer audio revises its plan.
-            generators.append(np.random.default_rng([order.draft.seed, token]))
+            generators.append(memory.generator(order.draft.seed, token))
         speech = speech_tokens(np.concatenate([features, words], -1), np.array(known), token_frames)
         seeds = np.array([order.draft.memory.tokens for order in batch])
         speaker_vectors = np.array([order.speaker_vector for order in batch])
@@ -190,7 +200,7 @@ def decode(orders: Sequence[Order], tokens: np.ndarray) -> None:
     for rows in batches(range(len(orders)), lambda n: (orders[n].count, orders[n].draft.native)):
         count, native = orders[rows[0]].count, orders[rows[0]].draft.native
         firsts = [orders[row].first % bundle.codec.token_frames for row in rows]
-        poses = bundle.codec.decode(tokens[rows], np.array(firsts), count, native)
+        poses = bundle.codec.decode(tokens.take(rows, 0), np.array(firsts), count, native)
         for n, (row, first) in enumerate(zip(rows, firsts, strict=True)):
             own = slice(n * count, (n + 1) * count)
             heard = orders[row].draft.memory.features[SEED_FRAMES + first :][:count]

@@ -45,6 +45,8 @@ class Planner:
         for passage in (timeline.whole_stream, *timeline.passages):
             if passage.own_time(horizon + _GAP) < 0:
                 break
+            if passage.script.is_done:
+                continue
             self._read(passage, frames, horizon + _GAP)
             marks = passage.script.marks
             while marks and len(due) < _MARKS_A_FRAME * len(frames):

@@ -56,6 +56,14 @@ class Script:
         self._judged_as_ending = False
         self._tags: list[str] = []  # waiting for the next word
 
+    @property
+    def is_done(self) -> bool:
+        """Whether the rows so far hold nothing more to find."""
+        if self.rows or self.marks or self._settled or self._tags:
+            return False
+        waiting = any(word.choice and not word.marked for word in self._words)
+        return not self._words or (self._judged_as_ending and not waiting)
+
     def read(
         self, now: float, until: float, closed: bool, names: Container[str], chooser: Chooser | None
     ) -> bool:

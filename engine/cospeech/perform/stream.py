@@ -21,6 +21,7 @@ from cospeech.pose.motion import Motion, concatenate
 from cospeech.speech.features import first_sample, whole_frames
 from cospeech.speech.words import Word
 
+_LOUDEST = 1e6  # times full scale, which keeps the power finite
 _FURTHEST = 1e6  # metres
 
 
@@ -78,8 +79,9 @@ class GestureStream:
         """Mono, 16 kHz, full scale at 1. Samples that are not finite count as silence."""
         if self._finished:
             raise ValueError("the stream is finished; start a new one")
-        finite = np.where(np.isfinite(samples), samples, 0)
-        self.timeline.add_audio(finite.clip(-1e6, 1e6).astype(np.float32))  # keeps the power finite
+        if not np.abs(samples).max(initial=0) < _LOUDEST:
+            samples = np.where(np.isfinite(samples), samples, 0).clip(-_LOUDEST, _LOUDEST)
+        self.timeline.add_audio(np.array(samples, np.float32))
 
     def push_words(self, words: Iterable[Word]) -> None:
         """Times are seconds of this stream's audio. Push words a few seconds ahead if you can."""

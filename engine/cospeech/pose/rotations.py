@@ -6,6 +6,8 @@ IDENTITY = np.array([0, 0, 0, 1], np.float32)
 _X, _Y, _Z, _W = np.eye(4, dtype=np.float32)
 # Row i holds the products of the i-th basis quaternion with each of the four.
 _PRODUCTS = np.block([[-_W, _Z, -_Y, _X], [-_Z, -_W, _X, _Y], [_Y, -_X, -_W, _Z], [_X, _Y, _Z, _W]])
+_CONJUGATE = np.array([-1, -1, -1, 1], np.float32)
+_ONES = np.ones(4, np.float32)
 _FEW = 800  # quaternions; on fewer than this, the number of NumPy calls is what costs time
 
 
@@ -13,7 +15,7 @@ def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The rotation `b`, then `a`."""
     if max(a.size, b.size) <= 4 * _FEW:
         matrices = (a.reshape(-1, 4) @ _PRODUCTS).reshape(*a.shape, 4)
-        return np.einsum("...j,...jk->...k", b, matrices)
+        return (b[..., None, :] @ matrices)[..., 0, :]
     ax, ay, az, aw = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
     bx, by, bz, bw = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
     return np.stack(
@@ -28,7 +30,7 @@ def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def inverse(q: np.ndarray) -> np.ndarray:
-    return q * np.array([-1, -1, -1, 1], np.float32)
+    return q * _CONJUGATE
 
 
 def rotate(q: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -77,30 +79,48 @@ def to_6d(q: np.ndarray) -> np.ndarray:
 def from_6d(axes: np.ndarray) -> np.ndarray:
     """The two axes need not be orthonormal: X, along the arm bones, keeps its direction."""
     # With one component to a row, each operation below runs over contiguous memory.
-    x, y = axes.reshape(-1, 6).T.copy().reshape(2, 3, -1)
-    x /= np.sqrt(np.einsum("in,in->n", x, x))
-    y -= np.einsum("in,in->n", x, y) * x
-    y /= np.sqrt(np.einsum("in,in->n", y, y))
-    (xx, xy, xz), (yx, yy, yz) = x, y
-    zx, zy, zz = xy * yz - xz * yy, xz * yx - xx * yz, xx * yy - xy * yx
-    # Each row is the quaternion times one of its own components. The largest is the safest.
-    qxy, qxz, qxw, qyz, qyw, qzw = xy + yx, zx + xz, yz - zy, yz + zy, zx - xz, xy - yx
-    plus, minus, total, difference = 1 + xx, 1 - xx, yy + zz, yy - zz
-    rows = np.array(
-        [
-            [plus - total, qxy, qxz, qxw],
-            [qxy, minus + difference, qyz, qyw],
-            [qxz, qyz, minus - difference, qzw],
-            [qxw, qyw, qzw, plus + total],
-        ]
-    )
-    largest = rows.diagonal().argmax(-1)
-    return normalised(rows[largest, :, np.arange(len(largest))]).reshape(*axes.shape[:-1], 4)
+    terms = np.empty((10, axes.size // 6), axes.dtype)  # the X, Y and Z axes, then 1
+    terms[:6], terms[9] = axes.reshape(-1, 6).T, 1
+    x, y = terms[:3], terms[3:6]
+    x /= np.sqrt(_dot(x, x))
+    y -= _dot(x, y) * x
+    y /= np.sqrt(_dot(y, y))
+    outer = x[:, None] * y
+    terms[6:9] = (outer - outer.swapaxes(0, 1)).reshape(9, -1)[_CROSS_TERMS]
+    # Each of the four candidates is the quaternion times one of its own components. The one with
+    # the largest such component is the safest. One product a frame is too small for BLAS to thread.
+    by_frame = terms.T.reshape(-1, axes.shape[-2] if axes.ndim > 1 else 1, len(terms))
+    candidates = (by_frame @ _CANDIDATES).reshape(-1, 16)
+    best = candidates[:, ::5].argmax(1) + np.arange(0, 4 * len(candidates), 4)
+    return normalised(candidates.reshape(-1, 4).take(best, 0)).reshape(*axes.shape[:-1], 4)
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of vectors whose three components lie along the first axis."""
+    return np.add.reduce(a * b)
+
+
+def _candidates() -> np.ndarray:
+    """(10, 16): from a rotation's three axes and 1 to four multiples of its quaternion."""
+    xx, xy, xz, yx, yy, yz, zx, zy, zz, one = np.eye(10, dtype=np.float32)
+    rows = [
+        [one + xx - yy - zz, xy + yx, zx + xz, yz - zy],
+        [xy + yx, one - xx + yy - zz, yz + zy, zx - xz],
+        [zx + xz, yz + zy, one - xx - yy + zz, xy - yx],
+        [yz - zy, zx - xz, xy - yx, one + xx + yy + zz],
+    ]
+    return np.reshape(rows, (16, 10)).T.copy()
+
+
+_CANDIDATES = _candidates()
+_CROSS_TERMS = np.array([5, 6, 1])  # where the cross product lies in a 3 by 3 antisymmetric matrix
 
 
 def without_sign_flips(frames: np.ndarray, previous: np.ndarray = IDENTITY) -> np.ndarray:
     """Give each of (frames, ..., 4) the sign nearest the frame before, starting from `previous`."""
     before = np.empty_like(frames)
     before[:1], before[1:] = previous, frames[:-1]
-    flipped = np.logical_xor.accumulate(np.einsum("...i,...i", frames, before) < 0)
-    return np.where(flipped[..., None], -frames, frames) if flipped.any() else frames.copy()
+    flips = (frames * before) @ _ONES < 0
+    if not flips.any():
+        return frames.copy()
+    return np.where(np.logical_xor.accumulate(flips)[..., None], -frames, frames)

@@ -5,6 +5,7 @@ motion is smooth across any seam, and nothing waits for a later token.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -45,11 +46,8 @@ class SplineCodec:
         self, tokens: np.ndarray, first: np.ndarray | int, count: int, native: bool = False
     ) -> Motion:
         tokens = tokens.reshape(-1, *tokens.shape[-2:])
-        frames = SEED_FRAMES + np.reshape(first, (-1, 1)) + np.arange(count)
-        own_token, phase = np.divmod(frames, TOKEN_FRAMES)  # (agents, frames)
-        agents = np.arange(len(tokens))[:, None, None]
-        neighbours = tokens[agents, own_token[..., None] + np.arange(-LEAD_TOKENS, 1)]
-        codes = np.einsum("afn,afnc->afc", WEIGHTS[phase], neighbours).reshape(frames.size, -1)
+        rows, weights = _neighbours(tuple(np.ravel(first).tolist()), count, tokens.shape[1])
+        codes = (weights @ tokens.reshape(-1, tokens.shape[2]).take(rows, 0))[:, 0]
         # Not `@`: a BLAS thread pool would wake, and spin against the sampler's.
         rows = np.einsum("fc,cv->fv", codes, self.from_code) + self.mean
         return Motion(quat.from_6d(rows[:, 3:].reshape(len(rows), -1, 6)), rows[:, :3].copy())
@@ -59,3 +57,12 @@ class SplineCodec:
 
     def arrays(self) -> dict[str, np.ndarray]:
         return vars(self)
+
+
+@lru_cache(maxsize=256)
+def _neighbours(firsts: tuple[int, ...], count: int, tokens: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each agent's frames in turn: its three tokens' rows, and their (1, 3) weights."""
+    frames = SEED_FRAMES + np.array(firsts)[:, None] + np.arange(count)
+    own_token, phase = np.divmod(frames, TOKEN_FRAMES)
+    own_row = own_token + tokens * np.arange(len(firsts))[:, None]
+    return own_row.reshape(-1, 1) + np.arange(-LEAD_TOKENS, 1), WEIGHTS[phase.reshape(-1, 1)]

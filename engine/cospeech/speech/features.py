@@ -36,7 +36,7 @@ _SILENCE_DB = -70.0  # spectral power; about one step of 16-bit audio
 _VOICE_MARGIN_DB = 7.0
 _BEAT_GAP = 10  # frames, at least
 _BEAT_RISE_DB = 6.0  # within 3 frames
-_TAPER = np.hanning(_WINDOW).astype(np.float32)
+_TAPER = (_FFT * np.hanning(_WINDOW)).astype(np.float32)
 _HZ = np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE)
 _BANDS_HZ = [(150, 3500), (90, 450), (450, 1200), (1200, 3500), (3500, 7500)]  # speech, then parts
 _BANDS = np.array([(low <= _HZ) & (high > _HZ) for low, high in _BANDS_HZ], np.float32).T
@@ -83,8 +83,13 @@ def extract_together(
         ends = [first_sample(frame + 1) - start for frame in range(first, first + count)]
         own[:] = _sliding(audio, _WINDOW)[ends]
     windows -= windows.sum(-1, keepdims=True) / _WINDOW
-    spectrum = np.fft.rfft(windows * _TAPER, _FFT)
-    power = spectrum.real**2 + spectrum.imag**2
+    # NumPy transforms many float32 frames at once, 8 times as fast, only if they are padded already
+    # and it has a scale to apply. The taper makes up for that scale.
+    padded = np.zeros((*windows.shape[:2], _FFT), np.float32)
+    np.multiply(windows, _TAPER, out=padded[..., :_WINDOW])
+    spectrum = np.fft.rfft(padded, norm="forward")
+    squares = np.square(spectrum.view(spectrum.real.dtype))  # real and imaginary parts in turn
+    power = squares[..., 0::2] + squares[..., 1::2]
 
     levels = 10 * np.log10(power @ _BANDS + 1e-12).swapaxes(1, 2)  # (streams, bands, frames)
     history = np.concatenate([np.array([stream.levels for stream in streams]), levels], -1)
@@ -114,13 +119,18 @@ def _sliding(values: np.ndarray, size: int) -> np.ndarray:
     return np.ndarray(shape, values.dtype, values, 0, (*values.strides, values.itemsize))
 
 
+def _within(values: np.ndarray, limit: float) -> np.ndarray:
+    """np.clip, without its cost in a step of one frame."""
+    return np.minimum(np.maximum(values, -limit), limit)
+
+
 def _voice(
     streams: Sequence[FeatureExtractor], windows: np.ndarray, peak: np.ndarray, loud: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which frames are speech, and the frames since the last that was. Both (streams, frames)."""
     # webrtcvad misses quiet speech, so the audio is scaled to put the recent peak at one level.
     gain = 32767 * 10 ** ((25 - np.maximum(peak, _SILENCE_DB + _RANGE_DB)) / 20)
-    pcm = (windows[..., -_VAD_SAMPLES:] * gain[..., None]).clip(-32767, 32767).astype(np.int16)
+    pcm = _within(windows[..., -_VAD_SAMPLES:] * gain[..., None], 32767).astype(np.int16)
     pauses = []
     for stream, own_pcm, own_loud in zip(streams, pcm, loud.tolist(), strict=True):
         for samples, is_loud in zip(own_pcm, own_loud, strict=True):
@@ -149,7 +159,7 @@ def _pitch(
     streams: Sequence[FeatureExtractor], power: np.ndarray, voice: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The periodicity and pitch features, from the autocorrelation. Both (streams, frames)."""
-    correlation = np.fft.irfft(power * _PITCH_BAND)
+    correlation = np.fft.irfft((power * _PITCH_BAND).astype(np.complex64))  # Complex is quicker.
     at_lags = correlation[..., _LAGS]
     periodicity = at_lags.max(-1) / (correlation[..., 0] + 1e-9)
     octaves = -np.log2(at_lags.argmax(-1) + _LAGS.start, dtype=np.float32)
@@ -159,5 +169,5 @@ def _pitch(
     for stream, kept in zip(streams, history[..., voice.shape[1] :], strict=True):
         stream.octaves = kept
     total, total_weight = _sliding(history, _MEMORY).sum(-1).swapaxes(0, 1)
-    pitch = (octaves - total / np.maximum(total_weight, 1e-6)).clip(-0.7, 0.7)
+    pitch = _within(octaves - total / np.maximum(total_weight, 1e-6), 0.7)
     return 2 * periodicity, 5 * pitch * weight

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -15,21 +15,22 @@ from cospeech_client.wire import FPS
 _HEAD = JOINT["head"]  # The joints up to it form one chain, from the hips.
 _EYES = HUMANOID.offsets[: _HEAD + 1].sum(0) + np.array([0, 0.08, 0])  # standing, metres
 _REACH = np.radians([80, 45])  # the furthest that the face turns aside, and up or down
-# The shares of a turn aside for the spine, chest and upper chest. The neck's is worked out apart.
-_TRUNK_SHARES = np.array([0.06, 0.09, 0.12, 0.0])
-_NECK_SHARE = 0.4  # of what the trunk leaves
+# For each joint from the hips to the head: how much of a turn aside it has made, with those below.
+_TRUNK_SHARES = np.array([0, 0.06, 0.15, 0.27, 0.27, 0.27])
+_HEAD_SHARES = np.array([0, 0, 0, 0, 0.4, 1])  # the same, of what the trunk leaves
+_TRUNK_ONLY = _TRUNK_SHARES - _TRUNK_SHARES[-1] * _HEAD_SHARES
 _LARGEST_WANDER = math.radians(7)  # how far the model's own motion may take the face off its target
 # Time constants, in seconds. Three short lags in a row give a turn that eases in and out.
 _TURN_LAGS = (0.06, 0.06, 0.06)
 _TRUNK_LAG = 0.2  # The trunk follows the head.
 _HABIT_LAG = 0.45  # Whatever the model's head does more slowly than this is taken away.
+_LAGS = len(_TURN_LAGS) + 2
 
 
 @dataclass(eq=False)
 class GazeState:
-    # The last value of each lag, as yaw and pitch in radians: the turn's, the trunk's, the habit's.
-    lags: np.ndarray = field(default_factory=lambda: np.zeros((len(_TURN_LAGS) + 2, 2)))
-    begun: bool = False
+    # (5, 2) the last yaw and pitch of each lag, in radians: the turn's, the trunk's, the habit's.
+    lags: np.ndarray | None = None
 
 
 class GazeLayer:
@@ -39,37 +40,30 @@ class GazeLayer:
         return GazeState()
 
     def apply(self, frames: Frames, context: Context, states: Sequence[GazeState]) -> None:
-        chain = frames.rotations[:, :, : _HEAD + 1]
-        angles = _to_angles(_product(chain))  # the head's, in the world: (agents, frames, 3)
-        model = angles[..., :2]
-        targets = np.array([_towards(direction.look) for direction in context.directions])
-        for state, target, first in zip(states, targets, model[:, 0], strict=True):
-            if not state.begun:  # A stream starts on its target, and does not turn to it.
-                state.lags[:-1], state.lags[-1], state.begun = target, first, True
+        count = frames.rotations.shape[1]
+        world = frames.rotations[:, :, : _HEAD + 1].copy()
+        for reach in (1, 2, 4):  # Each pass doubles the joints that a rotation takes in.
+            world[:, :, reach:] = quat.multiply(world[:, :, :-reach], world[:, :, reach:])
+        model = _facing(world[:, :, _HEAD])
 
-        lags = np.array([state.lags for state in states])
-        turn = np.broadcast_to(targets[:, None], model.shape)
-        for stage, seconds in enumerate(_TURN_LAGS):
-            turn = _lag(turn, lags[:, stage], seconds)
-        trunk = _lag(turn, lags[:, -2], _TRUNK_LAG)[..., 0]
-        wander = model - _lag(model, lags[:, -1], _HABIT_LAG)
-        for state, own in zip(states, lags, strict=True):
-            state.lags = own
-        size_squared = (wander * wander).sum(-1, keepdims=True)
-        wanted = turn + wander / np.sqrt(1 + size_squared / _LARGEST_WANDER**2)
+        inputs = np.empty((len(states), _LAGS + 1 + count, 2))
+        inputs[:, _LAGS + 1 :] = model
+        for own, state, direction in zip(inputs, states, context.directions, strict=True):
+            own[_LAGS] = _towards(direction.look)
+            if state.lags is None:  # A stream starts on its target, and does not turn to it.
+                state.lags = np.array([*[own[_LAGS]] * (_LAGS - 1), own[_LAGS + 1]])
+            own[:_LAGS] = state.lags
+        outputs = _filters(count) @ inputs
+        for own, state in zip(outputs, states, strict=True):
+            state.lags = own[3 * count :]
+        turn, trunk, wander = (outputs[:, n * count : (n + 1) * count] for n in range(3))
 
-        # The trunk and neck turn by their shares, about their own upright axes.
-        change = wanted - model
-        shares = np.zeros((*trunk.shape, len(_TRUNK_SHARES), 3))
-        shares[..., 0] = trunk[..., None] * _TRUNK_SHARES
-        change[..., 0] -= trunk * _TRUNK_SHARES.sum()
-        shares[..., -1, :2] = _NECK_SHARE * change
-        angles[..., :2] = wanted
-        turns = _from_angles(np.concatenate([shares, angles[:, :, None]], 2))
-        chain[:, :, 1:_HEAD] = quat.multiply(turns[:, :, :-1], chain[:, :, 1:_HEAD])
-        # The head is solved exactly, whatever the joints below it do.
-        chain[:, :, _HEAD] = quat.IDENTITY
-        chain[:, :, _HEAD] = quat.multiply(quat.inverse(_product(chain)), turns[:, :, -1])
+        size_squared = wander[..., :1] ** 2 + wander[..., 1:] ** 2
+        change = turn + wander / np.sqrt(1 + size_squared / _LARGEST_WANDER**2) - model
+        yaws = trunk[..., :1] * _TRUNK_ONLY + change[..., :1] * _HEAD_SHARES  # for each joint
+        world = quat.multiply(_turns(yaws, change[..., 1:] * _HEAD_SHARES, model[..., :1]), world)
+        local = quat.multiply(quat.inverse(world[:, :, :-1]), world[:, :, 1:])
+        frames.rotations[:, :, 1 : _HEAD + 1] = local
 
 
 @lru_cache(maxsize=1024)
@@ -82,43 +76,41 @@ def _towards(target: Point | None) -> tuple[float, float]:
     return yaw, pitch
 
 
-def _lag(values: np.ndarray, last: np.ndarray, seconds: float) -> np.ndarray:
-    """Low-pass (agents, frames, 2) values. Carries on from `last`, (agents, 2), and updates it."""
-    weights = _lag_weights(values.shape[1], seconds)
-    lagged = weights @ np.concatenate([last[:, None], values], 1)
-    last[:] = lagged[:, -1]
-    return lagged
-
-
 @lru_cache(maxsize=64)
-def _lag_weights(frames: int, seconds: float) -> np.ndarray:
-    """(frames, 1 + frames): the recursion of a first-order filter, unrolled into one product."""
-    kept = math.exp(-1 / (seconds * FPS))
-    ages = np.arange(1, frames + 1)[:, None] - np.arange(frames + 1)
-    weights = (ages >= 0) * kept ** ages.clip(0)
-    weights[:, 1:] *= 1 - kept
-    return weights
+def _filters(frames: int) -> np.ndarray:
+    """All the lags over a step, as one matrix, so that a step of any length is a single product.
+
+    Its columns take each lag's last value, the target, and the model's angle in each frame. Its
+    rows give the turn in each frame, then the trunk's, then the model's wander, then the lags.
+    """
+    inputs = np.eye(_LAGS + 1 + frames)
+    lags, rows = inputs[:_LAGS].copy(), np.empty((3, frames, len(inputs)))
+    rates = 1 - np.exp(-1 / (FPS * np.array([*_TURN_LAGS, _TRUNK_LAG, _HABIT_LAG])))
+    for frame, model in enumerate(inputs[_LAGS + 1 :]):
+        followed = inputs[_LAGS]
+        for lag, rate in zip(lags[:-1], rates, strict=False):  # Each follows the one before it.
+            lag += rate * (followed - lag)
+            followed = lag
+        lags[-1] += rates[-1] * (model - lags[-1])
+        rows[:, frame] = lags[-3], lags[-2], model - lags[-1]
+    return np.concatenate([*rows, lags])
 
 
-def _product(chain: np.ndarray) -> np.ndarray:
-    """The world rotation at the end of a chain of six joints: (..., 6, 4) -> (..., 4)."""
-    pairs = quat.multiply(chain[..., 0::2, :], chain[..., 1::2, :])
-    return quat.multiply(quat.multiply(pairs[..., 0, :], pairs[..., 1, :]), pairs[..., 2, :])
-
-
-def _to_angles(q: np.ndarray) -> np.ndarray:
-    """(..., 3): the yaw about Y, then pitch about X, then roll about Z."""
-    x, y, z, w = q[..., 0], q[..., 1], q[..., 2], q[..., 3]
-    angles = np.empty((*x.shape, 3))
-    angles[..., 0] = np.arctan2(x * z + w * y, 0.5 - x * x - y * y)
-    angles[..., 1] = np.arcsin(np.clip(2 * (w * x - y * z), -1, 1))
-    angles[..., 2] = np.arctan2(x * y + w * z, 0.5 - x * x - z * z)
+def _facing(rotations: np.ndarray) -> np.ndarray:
+    """(..., 2): the yaw and pitch of the direction that was forward before these rotations."""
+    x, y, z, w = rotations[..., 0], rotations[..., 1], rotations[..., 2], rotations[..., 3]
+    left, ahead = x * z + w * y, 0.5 - x * x - y * y
+    angles = np.empty((*x.shape, 2))
+    angles[..., 0] = np.arctan2(left, ahead)
+    angles[..., 1] = np.arctan2(w * x - y * z, np.hypot(left, ahead))
     return angles
 
 
-def _from_angles(angles: np.ndarray) -> np.ndarray:
-    """The inverse of `_to_angles`."""
-    halves = (angles / 2).astype(np.float32)
-    parts = np.zeros((*angles.shape, 4), np.float32)  # one turn about each axis
-    parts[..., [0, 1, 2], [1, 0, 2]], parts[..., 3] = np.sin(halves), np.cos(halves)
-    return quat.multiply(quat.multiply(parts[..., 0, :], parts[..., 1, :]), parts[..., 2, :])
+def _turns(yaw: np.ndarray, pitch: np.ndarray, heading: np.ndarray) -> np.ndarray:
+    """Rotations that add a pitch and a yaw to whatever now has the yaw `heading`."""
+    half_yaw, half_pitch = yaw / 2, pitch / 2
+    sin, cos, axis = np.sin(half_pitch), np.cos(half_pitch), heading + half_yaw
+    turns = np.empty((*yaw.shape, 4), np.float32)
+    turns[..., 0], turns[..., 2] = sin * np.cos(axis), -sin * np.sin(axis)
+    turns[..., 1], turns[..., 3] = cos * np.sin(half_yaw), cos * np.cos(half_yaw)
+    return turns
