@@ -10,11 +10,14 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from cospeech.formats.avatar import read_avatar
+from cospeech.formats.glb_animation import animation_to_humanoid
 from cospeech.formats.output import motion_writer
 from files import rigs
 
 HERE = Path(__file__).parent
 MOTION = rigs.wild_motion()
+Z_UP = Rotation.from_euler("x", 90, degrees=True)
 AVATARS = ["human-male.glb", "human-female.glb"]
 
 
@@ -36,18 +39,20 @@ def node(*arguments):
     return json.loads(run(shutil.which("node"), HERE / "node/check.js", *arguments))
 
 
-def assert_blender_agrees(names_by_path):
+def blender(script, *arguments):
     if not shutil.which("blender"):
         pytest.skip("needs Blender; see .ci/install-files.sh")
-    script = ["--python-exit-code", 1, "--python", HERE / "blender_positions.py"]
+    script = ["--python-exit-code", 1, "--python", HERE / script]
     # Debian's Blender takes the libraries of the first Python on the PATH.
     env = os.environ | {"PATH": os.pathsep.join(["/usr/bin", os.environ["PATH"]])}
-    blender = [shutil.which("blender"), "-b", "-noaudio", *script, "--"]
-    run(*blender, len(MOTION), *names_by_path, env=env)
-    z_up = Rotation.from_euler("x", 90, degrees=True)
+    run(shutil.which("blender"), "-b", "-noaudio", *script, "--", *arguments, env=env)
+
+
+def assert_blender_agrees(names_by_path):
+    blender("blender_positions.py", len(MOTION), *names_by_path)
     for path, name in names_by_path.items():
         found = json.loads(Path(f"{path}.json").read_text())
-        assert rigs.worst_degrees(found, MOTION, name, z_up) < 0.1, path
+        assert rigs.worst_degrees(found, MOTION, name, Z_UP) < 0.1, path
 
 
 def test_blender_imports_bvh_and_glb(tmp_path):
@@ -66,6 +71,25 @@ def test_blender_imports_bvh_and_glb(tmp_path):
 def test_blender_imports_real_avatars(tmp_path, shared):
     paths = [written(tmp_path / name, shared / "data/avatars" / name) for name in AVATARS]
     assert_blender_agrees(dict.fromkeys(paths, rigs.unreal))
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_animations_that_blender_exports_are_read_as_it_plays_them(tmp_path, request, real):
+    rig, name = written(tmp_path / "rig.glb"), str
+    if real:
+        rig, name = request.getfixturevalue("shared") / "data/avatars" / AVATARS[0], rigs.unreal
+    moved = ["hips", "chest", "leftUpperArm", "leftLowerArm", "rightHand", "rightIndexProximal"]
+    blender("blender_animations.py", rig, tmp_path, *map(name, moved))
+    # The linear file is Blender's curves sampled at 24 fps, which meets only every fifth frame.
+    for method, every in {"STEP": 1, "CUBICSPLINE": 1, "LINEAR": 5}.items():
+        avatar = read_avatar(path := tmp_path / f"{method}.glb")
+        (animation,) = avatar.glb.document["animations"]
+        assert method in {sampler["interpolation"] for sampler in animation["samplers"]}
+        motion = animation_to_humanoid(path, avatar)
+        found = json.loads(path.with_suffix(".json").read_text())
+        assert len(motion) == 31 and np.ptp(motion.positions(), axis=0).max() > 0.2
+        found = {bone: places[::every] for bone, places in found.items()}
+        assert rigs.worst_degrees(found, motion[::every], name, Z_UP) < 0.1, method
 
 
 def test_the_validator_has_no_complaint(tmp_path):

@@ -16,44 +16,48 @@ from cospeech_client.wire import FPS, Skeleton
 
 
 class Avatar:
-    """Its `rig` is in metres, with the nodes' scales taken into the offsets."""
+    """Its `rig` is in metres, with the nodes' scales taken into the offsets.
+
+    For each of the rig's joints, `nodes` holds its node, and `units` the metres in one unit of that
+    node's translation.
+    """
 
     def __init__(self, glb: Glb) -> None:
-        self._glb = glb
+        self.glb = glb
         nodes, names = glb.document["nodes"], _bone_names(glb.document)
         children = {child for node in nodes for child in node.get("children", [])}
         # Joint 0 stands for the scene, so that the skeleton has one root.
-        self._nodes = [-1, *(index for index in range(len(nodes)) if index not in children)]
-        parents = [-1] + [0] * (len(self._nodes) - 1)
-        for joint, index in enumerate(self._nodes):
+        self.nodes = [-1, *(index for index in range(len(nodes)) if index not in children)]
+        parents = [-1] + [0] * (len(self.nodes) - 1)
+        for joint, index in enumerate(self.nodes):
             if joint > len(nodes):
                 raise ValueError("its nodes are not a tree")
             below = nodes[index].get("children", []) if joint else []
-            self._nodes += below
+            self.nodes += below
             parents += [joint] * len(below)
-        transforms = [_transform(nodes[index] if index >= 0 else {}) for index in self._nodes]
+        transforms = [_transform(nodes[index] if index >= 0 else {}) for index in self.nodes]
         self.translations, rotations, scales = map(np.array, zip(*transforms, strict=True))
         inherited = np.ones(len(parents))
         for joint, parent in enumerate(parents[1:], 1):
             inherited[joint] = inherited[parent] * scales[parent].mean()
         offsets = (self.translations * inherited[:, None]).astype(np.float32)
-        joints = tuple(names.get(index, "") for index in self._nodes)
+        joints = tuple(names.get(index, "") for index in self.nodes)
         self.rig = Rig(Skeleton(joints, tuple(parents), offsets), quat.normalised(rotations))
-        self._hips_scale = np.float32(inherited[self.rig.bones["hips"]])
+        self.units = inherited.astype(np.float32)
         for joint in {j for b in self.rig.bones.values() for j in ancestors(self.rig.skeleton, b)}:
             if not scales[joint].min() > 0.98 * np.abs(scales[joint]).max():
-                name = nodes[self._nodes[joint]].get("name")
+                name = nodes[self.nodes[joint]].get("name")
                 raise UserError(f"the rig's {name!r} is stretched or mirrored; apply its scale")
 
     def posed(self, motion: Motion) -> tuple[np.ndarray, np.ndarray]:
         """`Rig.from_humanoid`, with the hips' translation as their node holds it."""
         rotations, hips = self.rig.from_humanoid(motion)
-        return rotations, hips / self._hips_scale
+        return rotations, hips / self.units[self.rig.bones["hips"]]
 
     def animated(self, motion: Motion) -> Glb:
         """A copy of the file, with the motion as its first animation."""
-        glb = Glb(copy.deepcopy(self._glb.document), list(self._glb.blocks))
-        indices = [self._nodes[bone] for bone in self.rig.bones.values()]
+        glb = Glb(copy.deepcopy(self.glb.document), list(self.glb.blocks))
+        indices = [self.nodes[bone] for bone in self.rig.bones.values()]
         for node in (glb.document["nodes"][index] for index in indices):
             if "matrix" in node:  # which an animated node may not have
                 parts = (part.tolist() for part in _transform(node))
@@ -86,7 +90,7 @@ def add_animation(glb: Glb, nodes: list[int], rotations: np.ndarray, hips: np.nd
 def _bone_names(document: dict[str, Any]) -> dict[int, str]:
     """By node. A VRM file states its bones; in other files, a mesh may share a bone's name."""
     extensions, nodes = document.get("extensions", {}), document["nodes"]
-    if vrm := extensions.get("VRMC_vrm"):
+    if vrm := extensions.get("VRMC_vrm") or extensions.get("VRMC_vrm_animation"):
         return {bone["node"]: name for name, bone in vrm["humanoid"]["humanBones"].items()}
     if vrm := extensions.get("VRM"):
         return {bone["node"]: bone["bone"] for bone in vrm["humanoid"]["humanBones"]}

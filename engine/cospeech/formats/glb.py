@@ -1,6 +1,7 @@
 """The binary glTF container, which GLB, VRM and VRMA files share."""
 
 import json
+import math
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +14,17 @@ from cospeech.files import written_whole
 from cospeech.formats.inputs import opened_input
 
 MAX_BYTES = 1_000_000_000
-_COMPONENT_TYPES = {"uint8": 5121, "uint32": 5125, "float32": 5126}
+_COMPONENT_TYPES = {
+    "int8": 5120,
+    "uint8": 5121,
+    "int16": 5122,
+    "uint16": 5123,
+    "uint32": 5125,
+    "float32": 5126,
+}
+_DTYPES = {code: np.dtype(name) for name, code in _COMPONENT_TYPES.items()}
 _TYPES = {(): "SCALAR", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
+_SHAPES = {name: shape for shape, name in _TYPES.items()}
 
 
 @dataclass
@@ -40,6 +50,32 @@ class Glb:
             rows = values.reshape(len(values), -1)
             accessor |= {"min": rows.min(0).tolist(), "max": rows.max(0).tolist()}
         return self.add("accessors", accessor)
+
+    def accessor(self, index: int) -> np.ndarray:
+        """(count, components) floats, from a file that was read."""
+        accessor = self.document["accessors"][index]
+        dtype, width = _DTYPES[accessor["componentType"]], math.prod(_SHAPES[accessor["type"]])
+        if not 0 < accessor["count"] <= len(self.blocks[0]):
+            raise ValueError(f"accessor {index} has a wrong count")
+        values = np.zeros((accessor["count"], width))
+        if "bufferView" in accessor:
+            values[:] = self._rows(accessor, dtype, len(values), width)
+        if sparse := accessor.get("sparse"):
+            indices, count = sparse["indices"], sparse["count"]
+            rows = self._rows(indices, _DTYPES[indices["componentType"]], count, 1)[:, 0]
+            values[rows] = self._rows(sparse["values"], dtype, count, width)
+        if accessor.get("normalized"):
+            values = np.maximum(values / np.iinfo(dtype).max, -1)
+        return values
+
+    def _rows(self, place: dict[str, int], dtype: np.dtype, count: int, width: int) -> np.ndarray:
+        view = self.document["bufferViews"][place["bufferView"]]
+        if view["buffer"] or view.get("extensions"):
+            raise ValueError("its data is compressed, or lies outside it")
+        start = view.get("byteOffset", 0)
+        data = memoryview(self.blocks[0])[start : start + view["byteLength"]]
+        strides = (view.get("byteStride", width * dtype.itemsize), dtype.itemsize)
+        return np.ndarray((count, width), dtype, data, place.get("byteOffset", 0), strides)
 
     def write(self, path: Path) -> None:
         size = sum(map(len, self.blocks))

@@ -1,19 +1,19 @@
 """MP4 previews: the mannequin with the sound, alone or side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
 from pathlib import Path
 
 import av
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 from tqdm import tqdm
 
 from cospeech.audio.files import audio_blocks
 from cospeech.files import written_whole
 from cospeech.pose.motion import Motion
-from cospeech.viewer.mannequin import COLOURS
 from cospeech.viewer.render import render_frames
+from cospeech.viewer.tiles import tiled
 from cospeech_client.wire import FPS
 
 PANEL = (480, 576)  # pixels
@@ -25,28 +25,33 @@ def write_video(
 ) -> None:
     """A panel for each motion. The video lasts as long as the shortest."""
     count = min(map(len, motions))
-    size = (PANEL[0] * len(motions), PANEL[1])
     panels = zip(*(render_frames(motion[:count], PANEL) for motion in motions), strict=True)
-    seconds = chain(audio_blocks(audio, _AUDIO_RATE), repeat(np.zeros(0, np.float32)))
-    font = ImageFont.load_default(20)
+    frames = (tiled(pictures, len(motions), labels) for pictures in panels)
+    write_frames(path, frames, count, (PANEL[0] * len(motions), PANEL[1]), audio)
+
+
+def write_frames(
+    path: Path,
+    frames: Iterable[Image.Image],
+    count: int,
+    size: tuple[int, int],
+    audio: Path | None = None,
+) -> None:
+    """`count` pictures, each of `size` pixels."""
+    blocks = audio_blocks(audio, _AUDIO_RATE) if audio else ()
+    seconds = chain(blocks, repeat(np.zeros(0, np.float32)))
     with (
         written_whole(path) as scratch,
         av.open(str(scratch.absolute()), "w", "mp4", {"movflags": "+faststart"}) as container,
     ):
         video = container.add_stream("h264", FPS, {"preset": "veryfast", "crf": "20"})
         video.width, video.height, video.pix_fmt = *size, "yuv420p"
-        sound = container.add_stream("aac", _AUDIO_RATE, layout="mono")
-        for frame, pictures in enumerate(tqdm(panels, "Video", count, False, disable=None)):
-            if frame % FPS == 0 and len(samples := next(seconds)):
+        sound = container.add_stream("aac", _AUDIO_RATE, layout="mono") if audio else None
+        for frame, picture in enumerate(tqdm(frames, "Video", count, False, disable=None)):
+            if sound and frame % FPS == 0 and len(samples := next(seconds)):
                 samples = np.nan_to_num(samples[None, : (count - frame) * _AUDIO_RATE // FPS])
                 block = av.AudioFrame.from_ndarray(samples.clip(-1, 1), "fltp", "mono")
                 block.sample_rate, block.pts = _AUDIO_RATE, frame // FPS * _AUDIO_RATE
                 container.mux(sound.encode(block))
-            sheet = Image.new("RGB", size)
-            for panel, picture in enumerate(pictures):
-                if labels:
-                    at = (PANEL[0] / 2, 12)
-                    ImageDraw.Draw(picture).text(at, labels[panel], COLOURS["dark"], font, "ma")
-                sheet.paste(picture, (panel * PANEL[0], 0))
-            container.mux(video.encode(av.VideoFrame.from_image(sheet)))
-        container.mux([*video.encode(), *sound.encode()])
+            container.mux(video.encode(av.VideoFrame.from_image(picture)))
+        container.mux([*video.encode(), *(sound.encode() if sound else ())])

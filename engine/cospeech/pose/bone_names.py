@@ -27,7 +27,7 @@ _TRUNK = {
 }
 _LIMBS = {
     "Shoulder": ["clavicle", "collar", "shoulder"],
-    "UpperArm": ["upperarm", "arm", "uparm", "shoulder"],
+    "UpperArm": ["upperarm", "arm", "uparm", "shldr", "shoulder"],
     "LowerArm": ["lowerarm", "forearm", "elbow"],
     "Hand": ["wrist", "hand"],
     "UpperLeg": ["upperleg", "upleg", "thigh", "hip"],

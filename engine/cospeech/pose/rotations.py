@@ -63,6 +63,12 @@ def to_rotvec(q: np.ndarray) -> np.ndarray:
     return 2 * q[..., :3] / np.sinc(half_angle / np.pi)
 
 
+def slerp(start: np.ndarray, end: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """`share` (..., 1) of the shortest way from one rotation to another, at an even pace."""
+    turn = to_rotvec(normalised(multiply(inverse(start), end)))
+    return multiply(start, from_rotvec(share * turn))
+
+
 def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The shortest turn from one direction to another that is not its opposite."""
     start, end = normalised(start), normalised(end)

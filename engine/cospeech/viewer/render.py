@@ -26,10 +26,11 @@ def render_frames(
     size: tuple[int, int] = (360, 480),
     yaw_degrees: float = 0,
     upper_body: bool = False,
+    headroom: float = 0,
 ) -> Iterator[Image.Image]:
     """An RGB picture of each frame. A positive yaw turns the figure towards its own left.
 
-    The camera stands still, in front of the figure's mean place.
+    The camera stands still, in front of the figure's mean place. `headroom` adds metres at the top.
     """
     if not len(motion):
         return
@@ -38,6 +39,7 @@ def render_frames(
     first_shade = np.repeat(np.arange(len(meshes)) * _SHADES, [len(m.vertices) for m in meshes])
     width, height = (side * _OVERSAMPLE for side in size)
     centre_height, metres_high = (1.33, 1.3) if upper_body else (0.9, 2.15)
+    centre_height, metres_high = centre_height + headroom / 2, metres_high + headroom
     centre = np.array([motion.root[:, 0].mean(), centre_height, motion.root[:, 2].mean()])
     view = quat.multiply(*quat.from_rotvec(np.diag([_PITCH, np.radians(yaw_degrees), 0])[:2]))
     to_view = quat.rotate(view, np.eye(3)).astype(np.float32)  # acts on rows
