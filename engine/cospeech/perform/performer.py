@@ -11,6 +11,7 @@ import numpy as np
 from cospeech.errors import UserError
 from cospeech.gestures import load_library
 from cospeech.gestures.choice import Chooser
+from cospeech.gestures.prompt import system_prompt
 from cospeech.perform.draft import VOICE
 from cospeech.perform.layer import Context, Direction, Frames, GestureCue, Layer, Point
 from cospeech.perform.layers.gaze import GazeLayer
@@ -53,6 +54,10 @@ class Performer:
         self._planner = Planner(library, self.chooser)
         # Gestures come after gaze, so that a hand finds the face where it is, and a nod is kept.
         self.layers: list[Layer[Any]] = [GazeLayer(), GestureLayer(library)]
+
+    def prompt(self) -> str:
+        """The paragraph for an LLM's system prompt that teaches it the tags of this library."""
+        return system_prompt(self.library)
 
     def new_part(self, timeline: Timeline, seed: int) -> Part:
         return Part(timeline, Direction(seed), [layer.new_state() for layer in self.layers])
