@@ -92,7 +92,7 @@ class GestureFile(Heading, forbid_unknown_fields=True):
     anchor: Literal["chest", "head", "target", "listener"] = "chest"
     prepare: _Seconds = 0.5  # to reach the first key, when there is time
     hold: Annotated[float, Meta(ge=0, le=10)] = 0.4  # after the last key
-    retract: _Seconds = 0.65
+    retract: _Seconds = 0.75
 
     def __post_init__(self) -> None:
         if any(later.time <= key.time for key, later in pairwise(self.key)):

@@ -164,16 +164,17 @@ class Player:
 
         needed = _frames_needed(take, running, earliest)
         # A request has no word to be in time for, so it can afford a part of its wind-up.
-        unhurried = _STAGGER + min(take.stroke // 2, 4) if any(take.grip) else take.stroke
+        unhurried = _STAGGER + min(take.stroke, 4) if any(take.grip) else take.stroke
         stroke = max(order.stroke, earliest + needed + requested * unhurried - 1)
-        begin = min(stroke + 1 - needed, stroke + 3 - take.stroke - max(take.prepare, needed))
+        begin = min(stroke + 1 - needed, stroke + 1 - take.stroke - max(take.prepare, needed))
         if running and running[-1].release >= earliest:
             # Let the last gesture finish if there is time, but never let it start to retract.
             begin = min(running[-1].release, stroke + 1 - needed - _STAGGER)
         begin = max(begin, earliest)
-        # The rise overlaps the wind-up a little, so that the hand does not stop between the two.
-        available, stagger = stroke + 1 - begin, _STAGGER * any(take.grip)
-        frames = min(max(available - take.stroke + 2, needed + stagger), available)
+        # The rise overlaps the wind-up, so that the hand does not stop between the two.
+        available = stroke + 1 - begin
+        stagger, early = (_STAGGER, take.stroke // 3) if any(take.grip) else (0, take.stroke)
+        frames = min(max(available - early, needed + stagger), available)
         rise = _ramp(frames, min(frames - needed, stagger), "rise")
         if _shows_two_fingers(take):  # which is an insult until the palm has turned to the front
             rise = np.minimum(rise, _ramp(frames, frames - _QUICKEST, "fingers last"))
