@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from cospeech.gestures.player import MOST_WAITING
+from cospeech.gestures.gesture import Manner
+from cospeech.gestures.player import MOST_WAITING, Order, Player
 from cospeech.pose.humanoid import ARMS, joints_named
 from gestures.anatomy import Body, steps
 from gestures.playing import LIBRARY, play, play_all, request, tag, talk
@@ -162,3 +163,11 @@ def test_size_follows_intensity_and_style():
     assert width(intensity=0) + 0.04 < width() < width(intensity=2) - 0.04
     assert width(style={"calm": 1}) + 0.02 < width() < width(style={"lively": 1}) - 0.02
     assert width(style={"speaker_7": 1}) == width(style={"natural": 1}) == width()
+
+
+def test_a_long_run_of_gestures_does_not_pile_up():
+    player = Player()
+    for frame in range(0, 900, 9):
+        player.add(Order(LIBRARY[COUNTS[frame % 5]], frame, frame + 24, True, Manner()))
+        player.forget(frame)
+        assert len(player.plays) <= 4

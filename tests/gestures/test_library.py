@@ -67,6 +67,7 @@ def test_a_users_file_replaces_ours_and_names_can_be_switched_off(tmp_path):
     [
         ("format = 1", "format = 2", "upgrade"),
         ("format = 1", "", "format = 1"),
+        ("format = 1", 'format = "1"', "format = 1"),
         ("[[key]]", "[[key]", "not TOML"),
         ("Raise a glass: cheers.", " ", "description"),
         ("hand =", "hnad =", "hnad"),

@@ -80,7 +80,7 @@ class Key(HandPose):
 
 class Heading(Struct, kw_only=True):
     format: int
-    description: Annotated[str, Meta(pattern=r"\A[^\n]*\S[^\n]*\Z")]
+    description: str
     triggers: tuple[Annotated[str, Meta(pattern=r"\S")], ...] = ()
 
 
@@ -95,6 +95,8 @@ class GestureFile(Heading, forbid_unknown_fields=True):
     retract: _Seconds = 0.75
 
     def __post_init__(self) -> None:
+        if len(self.description.strip().splitlines()) != 1:
+            raise ValueError("`description` must be one line that says when to use it")
         if any(later.time <= key.time for key, later in pairwise(self.key)):
             raise ValueError("each key's `time` must be later than the one before")
         if self.hand == "both" and self.others:
@@ -123,8 +125,10 @@ def read_gesture_file(path: Path) -> GestureFile:
         raise UserError(f"cannot read {path} ({error.strerror}); check the path") from error
     except ValueError as error:
         raise UserError(f"{path} is not TOML in UTF-8 ({error}); mend that place") from error
-    if "format" not in table:
-        raise UserError(f"{path} states no format; begin it with the line: format = {FORMAT}")
+    if not isinstance(table.get("format"), int):
+        raise UserError(
+            f"{path} states no format number; begin it with the line: format = {FORMAT}"
+        )
     check_format(path, "gesture", table["format"], FORMAT)
     try:
         return msgspec.convert(table, GestureFile)

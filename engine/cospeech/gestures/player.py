@@ -75,7 +75,8 @@ class Play:
         fading[: len(left)] = left
         if self.stroke < frame <= self.release:
             fading = np.where(held, self.weights[first - 1], fading)
-        self.weights = np.concatenate([self.weights[:first], fading * (1 - rise)])
+        fading = fading * (1 - rise)
+        self.weights = np.concatenate([self.weights[:first], fading[fading.any(1)]])
         self.release = min(self.release, frame)
 
 
@@ -182,10 +183,9 @@ class Player:
 
     def _begin(self, name: str, plan: _Plan) -> None:
         take, begin = plan.take, plan.begin
-        # The fingers are taken whole, or a ring or a pinch would not close.
-        grip = np.array(
-            [*(g if j < 4 else g > 0 for g in take.grip for j in range(LIMB_JOINTS)), 1]
-        )
+        limbs = np.outer(take.grip, np.ones(LIMB_JOINTS))
+        limbs[:, 4:] = limbs[:, 4:] > 0  # the fingers are taken whole, or a pinch would not close
+        grip = np.append(limbs, 1)
         ease_out = max(_frames_between(take.limbs[::4], STANDING, take) + _STAGGER, _EASE_OUT)
         retract = max(take.retract, _frames_between(take.limbs[-1], STANDING, take) + _STAGGER)
         fall = _ramp(retract, _STAGGER, "fall")
