@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from clients import peers
 from clients.editors import UNITY, UNREAL, Puppet
-from cospeech_client import Client
+from cospeech_client import Client, Subscriber
 from files import rigs
 from files.sounds import voice
 
@@ -126,3 +126,30 @@ def test_the_character_faces_its_target_and_then_ahead(game, puppet, running_eng
             deadline = time.monotonic() + peers.TIMEOUT / 2
             while abs((yaw := head_yaw(puppet, probe)) - degrees) > 8:
                 assert time.monotonic() < deadline, f"it faces {yaw}, not {degrees}"
+
+
+def test_a_requested_gesture_reports_its_stroke(game):
+    game.do("gesture", "shrug")
+    assert game.next("event gesture|").endswith("|shrug")
+
+
+def test_a_tag_in_the_script_of_a_long_clip_cues_its_gesture(game):
+    game.say(voice(3, 96000), 96000, "[bow] La la la la.")
+    assert game.next("event gesture|").endswith("|bow")
+
+
+@pytest.mark.parametrize("point", [(2.5, 1.9, 2), (-3, 0.5, 1.5)], ids=["left", "right"])
+def test_the_character_points_at_its_target(point, game, puppet, running_engine):
+    with puppet.following(running_engine[0]) as probe:
+        puppet.shown(probe, 1)
+        game.do("gesture", "point", *puppet.editor.axes @ point)
+        game.next("event gesture|")
+        with Subscriber(running_engine[0]) as subscriber:
+            stroke = subscriber.receive(peers.TIMEOUT).time
+        misses, now = [], 0
+        while now < stroke + 0.3:
+            (now,), found = puppet.shown(probe, 1)
+            for side in ("left", "right"):
+                knuckle, tip = found[side + "IndexProximal"][0], found[side + "IndexDistal"][0]
+                misses.append(Rotation.align_vectors(tip - knuckle, point - tip)[0].magnitude())
+    assert np.degrees(min(misses)) < 8

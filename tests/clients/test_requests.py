@@ -62,7 +62,7 @@ def test_a_long_clip_arrives_as_the_parts_of_one_mono_chunk(game, engine):
     assert np.abs(pcm / 32767 - mono).max() < 1e-4
     assert [part.pop("part") for part in parts] == [0, 1, 2]
     common = {"op": "say", "agent": "default", "utterance": utterance, "rate": 44100}
-    assert parts == [common | {"more": True}] * 2 + [common | {"text": script}]
+    assert parts == [common | {"more": True, "text": script}, common | {"more": True}, common]
     assert game.next("play ").split()[0] == utterance
 
 

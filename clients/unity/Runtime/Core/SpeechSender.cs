@@ -53,7 +53,7 @@ namespace Cospeech
                 Buffer.BlockCopy(mono, 2 * first, pcm, 0, pcm.Length);
                 var fields = new Fields { ["utterance"] = utterance, ["part"] = first / PartSamples, ["rate"] = rate, ["pcm"] = pcm };
                 if (first + PartSamples < mono.Length) fields["more"] = true;
-                else if (!string.IsNullOrEmpty(text)) fields["text"] = text;
+                if (first == 0 && !string.IsNullOrEmpty(text)) fields["text"] = text;
                 reply = Request("say", fields);
             }
             return Clock.Seconds + (reply["delay"] as double?) + PoseBuffer.Delay;

@@ -104,7 +104,7 @@ void Sender::sendClip(const std::string& utterance, const Clip& clip, const std:
         fields.integer("rate", clip.rate);
         fields.binary("pcm", std::string_view(pcm).substr(first, partBytes));
         if (first + partBytes < pcm.size()) fields.yes("more");
-        else if (!text.empty()) fields.text("text", text);
+        if (first == 0 && !text.empty()) fields.text("text", text);
         if (!request("say", std::move(fields), outcome)) return;
     }
 }
