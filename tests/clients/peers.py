@@ -98,13 +98,13 @@ def requester(address):
 class ScriptedEngine:
     """An engine's two sockets. The test reads each request, and chooses the replies and events."""
 
-    def __init__(self, addresses=None):
-        self.addresses = addresses or (free_address(), free_address())
+    def __init__(self, addresses=("tcp://127.0.0.1:*",) * 2):
         self._context = zmq.Context()
         self._context.setsockopt(zmq.RCVTIMEO, 1000 * TIMEOUT)
         self.stream, self.router = self._context.socket(zmq.XPUB), self._context.socket(zmq.ROUTER)
-        self.stream.bind(self.addresses[0])
-        self.router.bind(self.addresses[1])
+        self.stream.bind(addresses[0])
+        self.router.bind(addresses[1])
+        self.addresses = self.stream.last_endpoint.decode(), self.router.last_endpoint.decode()
 
     def __enter__(self):
         return self
