@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from cospeech.gestures.choice import Choice
 from cospeech.gestures.choice.context import CENTRE, OUTSIDE, SENTENCE_ENDS, contexts
 from cospeech.gestures.choice.triggers import negated
-from cospeech_training.gesture_choice.sentences import draw, examples, labelled_words
+from cospeech_training.gesture_choice.sentences import draw, examples, labelled_words, repeated
 
-_DRAWS = 60
+_DRAWS = 10
 _LEAST_COUNT = 3
 # How far each phrase reaches before and after its keyword, longest first.
 _SPANS = ((1, 1), (0, 2), (2, 0), (0, 1), (1, 0), (0, 0))
@@ -26,7 +26,7 @@ class WordList:
     def __init__(self, lines: Sequence[str], least_share: float = 0.8) -> None:
         rng = random.Random(0)
         counts: dict[_Phrase, Counter[str]] = defaultdict(Counter)
-        for line in [*lines] * _DRAWS:
+        for line in repeated(lines, _DRAWS):
             for tokens, label in examples(labelled_words(draw(line, rng))):
                 for phrase in _phrases(tokens):
                     counts[phrase][label] += 1

@@ -10,7 +10,7 @@ _TOKEN_SIZE = 64
 _HIDDEN_SIZE = 128
 _NEAR = 2  # tokens on each side, which are read in their exact places
 _DROPOUT = 0.2
-_NOISE = 0.3  # on the tokens' vectors in training, so that near words come to read alike
+_NOISE = 0.15  # on the tokens' vectors in training, so that near words come to read alike
 _READERS = 3  # Their mean is less sure than any one of them about an unfamiliar context.
 
 

@@ -22,6 +22,7 @@ from cospeech.gestures.choice.context import (
     SENTENCE_ENDS,
     UNHEARD,
     WORDS_AFTER,
+    WORDS_BEFORE,
     contexts,
     split_word,
 )
@@ -33,7 +34,8 @@ EITHER_WAY = "?"
 _SLOTS = tomllib.loads((FOLDER / "slots.toml").read_text(encoding="utf-8"))
 _VARIABLE = re.compile(r"<(\w+)>|\{([^{}]*)\}")
 _SPOKEN_SHARE = 0.4  # of the draws, which look like a recogniser's words
-_EARLY_SHARE = 0.1  # of the contexts, whose last words are unheard
+_CALM_SHARE = 0.3  # of the written draws, whose exclamation marks become full stops
+_EARLY_SHARE = 0.15  # of the contexts, whose last words are unheard
 
 
 class Example(NamedTuple):
@@ -47,11 +49,20 @@ def read_lines() -> list[str]:
     return [line for line in lines if line and not line.startswith("## ")]
 
 
+def repeated(lines: Sequence[str], draws: int) -> list[str]:
+    """Each line `draws` times, and a family more often for each choice that it holds."""
+    return [
+        line
+        for line in lines
+        for _ in range(round(draws * (1 + (line.count("|") + 2 * line.count("<")) / 4)))
+    ]
+
+
 def draw(line: str, rng: random.Random) -> str:
     """One sentence of a line's family, with its tags."""
 
     def pick(found: re.Match[str]) -> str:
-        return rng.choice((_SLOTS[found[1]] if found[1] else found[2]).split("|")).strip("\n")
+        return rng.choice((_SLOTS[found[1]] if found[1] else found[2]).split("|"))
 
     while _VARIABLE.search(line):
         line = _VARIABLE.sub(pick, line)
@@ -61,7 +72,7 @@ def draw(line: str, rng: random.Random) -> str:
 def labelled_words(sentence: str) -> list[tuple[str, str]]:
     """Each word with its label. A hyphen parts words, so that a tag belongs to one token."""
     words = re.sub(r"(?<=[a-z])-(?=[a-z\[])", " ", sentence).split()
-    return [(TAG.sub("", word), "".join(TAG.findall(word))) for word in words]
+    return [("".join(parts[::2]), "".join(parts[1::2])) for parts in map(TAG.split, words)]
 
 
 def examples(words: Sequence[tuple[str, str]]) -> Iterator[Example]:
@@ -73,24 +84,23 @@ def examples(words: Sequence[tuple[str, str]]) -> Iterator[Example]:
 
 def varied_examples(lines: Sequence[str], rng: random.Random) -> Iterator[Example]:
     """A pass over the lines, as they might arrive: written, or run together by a recogniser."""
+    # Other sentences are only context, and a recogniser's pause may leave none.
+    others = [
+        [(word, EITHER_WAY) for word, _ in _as_spoken(labelled_words(draw(line, rng)))]
+        for line in rng.choices(lines, k=len(lines) // 50)
+    ]
+    others += [[]] * (len(others) + 1)
     for line in lines:
         words = labelled_words(draw(line, rng))
         if rng.random() < _SPOKEN_SHARE:
-            before, after = (_neighbour(lines, rng) for _ in range(2))
-            words = _as_spoken([*before, *words, *after])
-        elif rng.random() < 0.3:
+            before, after = rng.choices(others, k=2)
+            words = [*before[-WORDS_BEFORE:], *_as_spoken(words), *after[:WORDS_AFTER]]
+        elif rng.random() < _CALM_SHARE:
             words = [(word.replace("!", "."), label) for word, label in words]
         for example in examples(words):
             if rng.random() < _EARLY_SHARE:
                 _cut_short(example.tokens, rng.randrange(WORDS_AFTER))
             yield example
-
-
-def _neighbour(lines: Sequence[str], rng: random.Random) -> list[tuple[str, str]]:
-    """Half of the time, another sentence, as context only."""
-    if rng.random() < 0.5:
-        return []
-    return [(word, EITHER_WAY) for word, _ in labelled_words(draw(rng.choice(lines), rng))]
 
 
 def _as_spoken(words: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:

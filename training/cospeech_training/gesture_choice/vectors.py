@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoTokenizer
 from cospeech.gestures.choice.context import spell
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-_COMMON_TOKENS = 22_000  # The model's vocabulary is in order of frequency.
+COMMON_TOKENS = 22_000  # The model's vocabulary is in order of frequency.
 _COMPONENTS = 96  # of each of the two kinds of vector
 _LAYERS = 2  # Later layers add little to a lone word.
 
@@ -20,8 +20,9 @@ def word_vectors(needed: Collection[str]) -> tuple[list[str], torch.Tensor]:
     Half of a vector is the model's input embedding, and half is its reading of the word alone.
     """
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModel.from_pretrained(MODEL, num_hidden_layers=_LAYERS).eval()
-    common = tokenizer.convert_ids_to_tokens(range(_COMMON_TOKENS))
+    model = AutoModel.from_pretrained(MODEL).eval()
+    del model.encoder.layer[_LAYERS:]
+    common = tokenizer.convert_ids_to_tokens(range(COMMON_TOKENS))
     tokens = sorted({spell(w) for w in common if w.isascii() and w.isalpha()}.union(needed))
     pieces = tokenizer(tokens)["input_ids"]
     inputs, readings = torch.zeros(2, len(tokens), model.config.hidden_size)

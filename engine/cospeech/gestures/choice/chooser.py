@@ -7,7 +7,7 @@ from cospeech.gestures.choice.classifier import load_classifier
 from cospeech.gestures.choice.context import CENTRE, OUTSIDE, UNHEARD, Context, contexts
 from cospeech.gestures.choice.triggers import Triggers
 
-LEAST_CONFIDENCE = 0.7
+LEAST_CONFIDENCE = 0.6
 LEAST_EARLY_CONFIDENCE = 0.9  # while part of a word's context is unheard
 
 

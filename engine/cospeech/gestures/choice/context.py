@@ -6,6 +6,7 @@ Every word gives at least one token, so a limit in tokens is also a limit in wor
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 WORDS_BEFORE = 8
@@ -19,14 +20,19 @@ UNKNOWN = "<unknown>"
 PAUSE = ","
 SENTENCE_ENDS = frozenset(".?!")
 
-_LONGEST_WORD = 64  # characters; anything longer is not speech
+# A word beyond either limit is not speech, and is read as unknown.
+_LONGEST_WORD = 64  # characters
+_MOST_PARTS = 8
+
+_LONGEST_QUOTE = 3  # words
+_QUOTE_END = re.compile(r'\w["\u201d]')
 _TOKEN = re.compile(
     r"""(?P<word>
         [#$\u00a3\u20ac]?\d+(?:[.,:/-]\d+)*(?:%|\w*)  # 5, #5, $3.50, 2:30, 4th
-        | \w+(?:[.@/_]\w+)+(?:(?<=\.\w)\.)?           # a.m., help@example.com
+        | \w+(?:[.@/]\w+)+(?:(?<=\.\w)\.)?            # a.m., help@example.com
         | (?:Mrs?|Ms|Dr|St|Mt|Prof|vs)\.
-        | \w+(?:'\w+)*
-        | ^\#$                                        # GENEA's mark for laughter
+        | \w+(?:'\w+)*(?:-(?![\w-]))?                 # with the hyphen of a word that breaks off
+        | (?<![^\#])\#(?![\w\#])                      # GENEA's mark for laughter
     )
     | (?P<pause>\.{2,}|[,;:()\u2013\u2014]|--+|^-$)
     | (?P<end>[.?!])[.?!]*""",
@@ -40,7 +46,7 @@ _SPELLINGS = {"1": "one", "2": "two", "3": "three", "4": "four", "5": "five", "o
 class Context(NamedTuple):
     word: int  # the index of the word that holds the token at CENTRE
     tokens: list[str]  # WIDTH of them
-    in_name: bool  # whether the token is part of a name, such as "the Big Apple" or "No. 5"
+    in_name: bool  # whether it is only named: "the Big Apple", "No. 5", or a word in quotes
 
 
 def split_word(word: str) -> list[str]:
@@ -48,7 +54,8 @@ def split_word(word: str) -> list[str]:
     if len(word) > _LONGEST_WORD:
         return [UNKNOWN]
     found = _TOKEN.finditer(unicodedata.normalize("NFKC", word).replace("\u2019", "'"))
-    return [part["word"] or part["end"] or PAUSE for part in found] or [PAUSE]
+    parts = [part["word"] or part["end"] or PAUSE for part in found] or [PAUSE]
+    return parts if len(parts) <= _MOST_PARTS else [UNKNOWN]
 
 
 def spell(part: str) -> str:
@@ -62,29 +69,37 @@ def spell(part: str) -> str:
 def contexts(words: Sequence[str], complete: bool = True) -> Iterator[Context]:
     """One for each token that is not punctuation. None reaches into another sentence."""
     parts = [(index, part) for index, word in enumerate(words) for part in split_word(word)]
-    tokens = [OUTSIDE] * WORDS_BEFORE + [spell(part) for _, part in parts]
-    tokens += [OUTSIDE if complete else UNHEARD] * WORDS_AFTER
-    for at, (index, part) in enumerate(parts):
-        if part != PAUSE and part not in SENTENCE_ENDS:
-            around = _within_sentence(tokens[at : at + WIDTH])
-            capital = part[0].isupper() and part[1:].islower() and not part.startswith("I'")
-            in_name = capital and around[CENTRE - 1] not in (OUTSIDE, PAUSE)
-            yield Context(index, around, in_name or _is_numbering(parts, at))
+    tokens = [spell(part) for _, part in parts]
+    names = _quoted(words) | _numbering(parts)
+    stops = [at + 1 for at, token in enumerate(tokens) if token in SENTENCE_ENDS]
+    for start, stop in pairwise([0, *stops, len(tokens)]):
+        ended = complete or not SENTENCE_ENDS.isdisjoint(tokens[start:stop])
+        beyond = OUTSIDE if ended else UNHEARD
+        padded = [OUTSIDE] * WORDS_BEFORE + tokens[start:stop] + [beyond] * WORDS_AFTER
+        for at, (index, part) in enumerate(parts[start:stop]):
+            if part != PAUSE and part not in SENTENCE_ENDS:
+                capital = part[0].isupper() and part[1:].islower() and not part.startswith("I'")
+                in_name = capital and padded[at + CENTRE - 1] not in (OUTSIDE, PAUSE)
+                yield Context(index, padded[at : at + WIDTH], in_name or index in names)
 
 
-def _is_numbering(parts: list[tuple[int, str]], at: int) -> bool:
-    """Whether this is either word of "No. 5"."""
-    nearby = " ".join(part for _, part in parts[max(at - 2, 0) : at + 3])
-    return bool(re.search(r"\b[Nn]o \. \d", nearby))
+def _quoted(words: Sequence[str]) -> set[int]:
+    """The words of short quotations with no punctuation inside, which are named and not meant."""
+    found: set[int] = set()
+    for first, word in enumerate(words):
+        if word.startswith(('"', "\u201c")):
+            for last in range(first, min(first + _LONGEST_QUOTE, len(words))):
+                if _QUOTE_END.search(words[last][-_LONGEST_WORD:]):
+                    found.update(range(first, last + 1))
+                    break
+    return found
 
 
-def _within_sentence(tokens: list[str]) -> list[str]:
-    for at in range(CENTRE - 1, -1, -1):
-        if tokens[at] in SENTENCE_ENDS:
-            tokens[: at + 1] = [OUTSIDE] * (at + 1)
-            break
-    for at in range(CENTRE + 1, WIDTH):
-        if tokens[at] in SENTENCE_ENDS:
-            tokens[at + 1 :] = [OUTSIDE] * (WIDTH - at - 1)
-            break
-    return tokens
+def _numbering(parts: Sequence[tuple[int, str]]) -> set[int]:
+    """Both words of each "No. 5"."""
+    return {
+        index
+        for (first, no), (_, stop), (last, number) in zip(parts, parts[1:], parts[2:], strict=False)
+        if no.lower() == "no" and stop == "." and number[0].isdigit()
+        for index in (first, last)
+    }

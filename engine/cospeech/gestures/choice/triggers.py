@@ -21,6 +21,7 @@ _NEGATION = """no not never none nobody nothing neither nor without hardly barel
 doesnt didnt isnt arent wasnt werent wont wouldnt shouldnt couldnt mustnt havent hasnt hadnt aint"""
 _NEGATIONS = frozenset(_NEGATION.split())
 _NEGATION_REACH = 4  # words; "I don't think it's a dragon" is just within it
+_LONGEST_PHRASE = WIDTH - _NEGATION_REACH  # words
 _CLAUSE_STARTS = frozenset([PAUSE, "but", "and", "because", "until"])
 
 
@@ -47,26 +48,25 @@ class Triggers:
         The longest phrase wins. Its stroke is on its first word, or on the first from which its
         end can be seen. A phrase that unheard words could complete claims its words and waits.
         """
-        places = self._places.get(tokens[CENTRE])
-        if not places:
+        if tokens[CENTRE] not in self._places:
             return False, None
+        # Pauses are passed over, so these are where the words on each side stand, nearest first.
         earlier = [at for at in range(CENTRE - 1, -1, -1) if tokens[at] != PAUSE]
-        before = [tokens[at] for at in earlier]
-        after = [token for token in tokens[CENTRE + 1 :] if token != PAUSE]
-        for place in places:
-            heard = after[: len(place.after)]
-            if before[: len(place.before)] != place.before or any(
-                token not in (wanted, UNHEARD)
-                for token, wanted in zip(heard, place.after, strict=False)
+        later = [at for at in range(CENTRE + 1, WIDTH) if tokens[at] != PAUSE]
+        claimed = False
+        for name, before, after in self._places[tokens[CENTRE]]:
+            back, on = earlier[: len(before)], later[: len(after)]
+            if [tokens[at] for at in back] != before or any(
+                tokens[at] not in (wanted, UNHEARD) for at, wanted in zip(on, after, strict=False)
             ):
                 continue
-            if len(heard) < len(place.after):
-                continue
-            start = earlier[len(place.before) - 1] if place.before else CENTRE
-            lands = not place.before or len(place.after) == WORDS_AFTER
-            cued = lands and UNHEARD not in heard and not negated(tokens[:start])
-            return True, place.name if cued else None
-        return False, None
+            claimed = True
+            if len(on) == len(after):
+                start, end = min([CENTRE, *back]), max([CENTRE, *on])
+                lands = not back or end - back[0] > WORDS_AFTER
+                cued = lands and tokens[end] != UNHEARD and not negated(tokens[:start])
+                return True, name if cued else None
+        return claimed, None
 
 
 def negated(before: Sequence[str]) -> bool:
@@ -82,6 +82,8 @@ def negated(before: Sequence[str]) -> bool:
 def _tokens(name: str, phrase: str) -> list[str]:
     parts = [spell(part) for word in phrase.split() for part in split_word(word)]
     tokens = [part for part in parts if part != PAUSE and part not in SENTENCE_ENDS]
-    if not 0 < len(tokens) <= WIDTH or UNKNOWN in tokens:
-        raise UserError(f"the gesture {name} has the trigger {phrase!r}; give 1 to {WIDTH} words")
+    if not 0 < len(tokens) <= _LONGEST_PHRASE or UNKNOWN in tokens:
+        raise UserError(
+            f"the gesture {name} has the trigger {phrase!r}; give 1 to {_LONGEST_PHRASE} words"
+        )
     return tokens
