@@ -74,6 +74,14 @@ def test_every_gesture_from_its_preparation_to_the_end_of_its_retraction(gaze, t
             assert 2 * np.arctan2(x, w).max() < max(np.radians(65), 2.1 * np.arctan2(x0, w0).max())
 
 
+@pytest.mark.parametrize("interrupt", [None, 30])
+def test_two_fingers_relax_before_the_palm_turns_back(interrupt):
+    palm_to_chest = play([tag("sorry", 24)], 25, seed=1)[0][np.full(90, 24)]
+    under = [palm_to_chest] * 12
+    motions, _ = play_all([[tag("two", 24)]] * 12, under, interrupt=interrupt)
+    assert faults(motions, under) == []
+
+
 def test_the_checks_notice_each_fault():
     good, _ = play([], 2)
     two, _ = play([tag("two", 24)], seed=1)

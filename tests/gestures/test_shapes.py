@@ -321,8 +321,10 @@ def compare(g):
 
 @check
 def precise(g):
-    assert pinch(g.hand)[g.held] < 0.02 and g.hand.fingers_out(g.held) == ""
-    assert swings(g.hand.tip("Index")[4 : g.at + 16, 1], 0.035) >= 3
+    picking, holding = sorted(g.hands, key=lambda hand: -hand.wrist[g.at, 1])
+    reach = distance(picking.tip("Index"), (holding.wrist + holding.knuckle("Middle")) / 2)
+    assert pinch(picking)[g.held] < 0.02 and g.faces(holding.palm, UP)
+    assert reach[g.at] < 0.05 and swings(reach[4 : g.at + 16], 0.035) >= 3
 
 
 def counts(fingers):

@@ -45,6 +45,7 @@ _SHAPES: dict[str, tuple[_Thumb, list[_Finger]]] = {
     "phone": (_THUMB_UP, [*_CURLED[:3], (2, 3, 2, -30)]),
     "ring": (_THUMB_PINCH, [(46, 55, 36, 2), (14, 14, 6, 0), (2, 8, 4, -11), (-8, 5, 3, -25)]),
     "pinch": (_THUMB_PINCH, [(56, 44, 20, 2), (66, 80, 44, 0), *_CURLED[2:]]),
+    "pick": (_THUMB_PINCH, [(52, 48, 24, 2), (10, 22, 12, 0), (0, 18, 10, -8), (-8, 14, 8, -18)]),
     "gap": (((5, -7, 3), (6, -8, 0), (6, -7, -1)), [(47, 28, 12, 2), *_CURLED[1:]]),
 }
 SHAPE_NAMES = tuple(_SHAPES)

@@ -30,6 +30,7 @@ _STYLES = {"calm": -1, "lively": 1}
 _DELAYS = {  # of the collar bone, upper arm, forearm, hand and fingers, and then of the trunk
     "rise": (1, 1, 0, 1, 0.3, 0.5),
     "fingers last": (0, 0, 0, 0, 1, 0),
+    "fingers first": (1, 1, 1, 1, 0, 1),
     "fall": (0, 0, 0.7, 1, 1, 0.3),
 }
 _MIDDLE, _RING = (JOINT[f"left{name}Proximal"] - LIMBS[LEFT, 0] for name in ("Middle", "Ring"))
@@ -134,7 +135,7 @@ class Player:
         for play in self.plays:
             play.lands = play.lands and play.stroke < frame
             if frame < play.end:
-                play.fade(frame, _ramp(play.ease_out, _STAGGER, "fall"))
+                play.fade(frame, _fall(play.take, play.ease_out))
 
     def advance(self, frame: int) -> None:
         """Begin each waiting order whose time comes before `frame`."""
@@ -188,13 +189,13 @@ class Player:
         grip = np.append(limbs, 1)
         ease_out = max(_frames_between(take.limbs[::4], STANDING, take) + _STAGGER, _EASE_OUT)
         retract = max(take.retract, _frames_between(take.limbs[-1], STANDING, take) + _STAGGER)
-        fall = _ramp(retract, _STAGGER, "fall")
+        fall = _fall(take, retract)
         taken = np.append(grip[:-1] > 0, False)  # turns of the trunk add up, so it is never taken
         for play in self.plays:
             # A nod or a shake leaves the hands to finish, unless one is at the head.
             at_head = play.take.anchored and play.take.anchored.target is None
             if play.end > begin and (any(take.grip) or not any(play.take.grip) or at_head):
-                leaving = _ramp(play.ease_out, _STAGGER, "fall")
+                leaving = _fall(play.take, play.ease_out)
                 handover = np.ones((max(len(plan.rise), len(leaving)), len(grip)))
                 handover[: len(plan.rise), taken] = plan.rise[:, taken]
                 handover[: len(leaving), ~taken] = leaving[:, ~taken]
@@ -208,6 +209,14 @@ class Player:
 def _shows_two_fingers(take: Take) -> bool:
     middle, ring = take.limbs[take.stroke, take.side, [_MIDDLE, _RING], 3]  # 1 when straight
     return bool(middle > 0.95 and ring < 0.9)
+
+
+def _fall(take: Take, frames: int) -> np.ndarray:
+    """(frames, columns) the share that it has let go of."""
+    fall = _ramp(frames, _STAGGER, "fall")
+    if _shows_two_fingers(take):  # they relax before the palm turns away
+        return np.maximum(fall, _ramp(frames, frames - _QUICKEST, "fingers first"))
+    return fall
 
 
 def _frames_needed(take: Take, running: list[Play], frame: int) -> int:
