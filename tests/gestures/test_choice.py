@@ -28,7 +28,7 @@ CALLS = [
     ("Good morning, everyone.", "morning", "wave"),
     ("I\u2019m so sorry about your luggage.", "sorry", "sorry"),
     ("I honestly don't know.", "know", "shrug"),
-    ("No, it closed in June.", "No", "shake"),
+    ("No, we stopped making those.", "No", "shake"),
     ("No problem.", "problem", "ok"),
 ]
 TRAPS = [

@@ -68,7 +68,7 @@ class TagStripper:
         return rest
 
     def _reset(self) -> None:
-        self._unfinished = ""  # from an open bracket that may yet close
+        self._unfinished: str = ""  # from an open bracket that may yet close
         self._spaces = ""  # trailing spaces, which a tag may yet make needless
         self._last = "\n"  # the last character given out; a text starts as a line does
         self._after_tag = False  # whether only spaces have come since a tag

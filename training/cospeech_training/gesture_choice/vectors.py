@@ -22,7 +22,7 @@ def word_vectors(needed: Collection[str]) -> tuple[list[str], torch.Tensor]:
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
     model = AutoModel.from_pretrained(MODEL).eval()
     del model.encoder.layer[_LAYERS:]
-    common = tokenizer.convert_ids_to_tokens(range(COMMON_TOKENS))
+    common = tokenizer.convert_ids_to_tokens(list(range(COMMON_TOKENS)))
     tokens = sorted({spell(w) for w in common if w.isascii() and w.isalpha()}.union(needed))
     pieces = tokenizer(tokens)["input_ids"]
     inputs, readings = torch.zeros(2, len(tokens), model.config.hidden_size)

@@ -7,8 +7,9 @@ from cospeech.gestures.choice.classifier import load_classifier
 from cospeech.gestures.choice.context import CENTRE, OUTSIDE, UNHEARD, Context, contexts
 from cospeech.gestures.choice.triggers import Triggers
 
-LEAST_CONFIDENCE = 0.6
-LEAST_EARLY_CONFIDENCE = 0.9  # while part of a word's context is unheard
+# The least confidence, by how many of the WORDS_AFTER are unheard. The very next word overturns the
+# most, as in "of course not".
+_LEAST_CONFIDENCE = (0.6, 0.8, 0.85, 0.9, 0.995)
 
 
 class Choice(NamedTuple):
@@ -55,6 +56,6 @@ class Chooser:
         probabilities[early] = probabilities[early].clip(max=probabilities[len(keyed) :])
         for at, best in enumerate(probabilities[: len(keyed)].argmax(1)):
             name, confidence = classifier.names[best], float(probabilities[at, best])
-            least = LEAST_EARLY_CONFIDENCE if at in early else LEAST_CONFIDENCE
+            least = _LEAST_CONFIDENCE[keyed[at].tokens.count(UNHEARD)]
             if confidence >= least and name in self._names:
                 yield Choice(keyed[at].word, name, confidence)
