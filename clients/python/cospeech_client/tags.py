@@ -47,6 +47,12 @@ class TagStripper:
     def __init__(self) -> None:
         self._reset()
 
+    def _reset(self) -> None:
+        self._unfinished = ""  # from an open bracket that may yet close
+        self._spaces = ""  # trailing spaces, which a tag may yet make needless
+        self._last = "\n"  # the last character given out; a text starts as a line does
+        self._after_tag = False  # whether only spaces have come since a tag
+
     def feed(self, chunk: str) -> str:
         """The text that is now known to be speech, which may be empty."""
         text = self._unfinished + chunk
@@ -66,12 +72,6 @@ class TagStripper:
             rest += self._spaces
         self._reset()
         return rest
-
-    def _reset(self) -> None:
-        self._unfinished: str = ""  # from an open bracket that may yet close
-        self._spaces = ""  # trailing spaces, which a tag may yet make needless
-        self._last = "\n"  # the last character given out; a text starts as a line does
-        self._after_tag = False  # whether only spaces have come since a tag
 
     def _pass_on(self, piece: str) -> str:
         text = self._spaces + piece
