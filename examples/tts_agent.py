@@ -21,6 +21,7 @@ from piper import PiperVoice
 voice = PiperVoice.load(sys.argv[1])
 rate = voice.config.sample_rate
 with cospeech.Engine(cospeech.load_config()) as engine, engine.client() as client:
+    client.say(b"", rate, text="")  # This starts the aligner, so the first line need not wait.
     print(f"Type a line. To watch, run `cospeech view`. Poses: {engine.publish}", flush=True)
     for line in filter(str.strip, sys.stdin):
         sentences = [chunk.audio_int16_array for chunk in voice.synthesize(strip_tags(line))]

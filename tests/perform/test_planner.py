@@ -55,6 +55,12 @@ def test_words_cue_gestures_unless_that_is_switched_off(perform):
     assert strokes(perform(words, gestures_off=["wave", "big"])) == []
 
 
+@pytest.mark.parametrize("text", ["Hello, everyone!", "Three things matter here.", "[cheer] Ja!"])
+def test_a_gesture_on_the_very_first_word_comes_as_soon_as_an_arm_can(perform, text):
+    [(_, seconds)] = strokes(perform(timed(text, start=0)))
+    assert 0.2 < seconds <= 0.7
+
+
 def test_a_tag_wins_over_the_words_near_it(perform):
     assert strokes(perform(timed("Hello, [bow]everyone!"))) == [("bow", 1.4)]
 

@@ -17,7 +17,7 @@ from cospeech.gestures.standing import STANDING
 from cospeech.pose.humanoid import JOINT
 
 MOST_WAITING = 32  # cues; more than this at once are dropped
-_MOST_LATE = 6  # frames; a gesture that nobody asked for is dropped rather than land later
+_MOST_LATE = 6  # frames; one that nobody asked for gives way if another would delay it more
 _QUEUED_HOLD = 10  # frames for which a gesture shows before a request that waited for it
 _EASE_OUT = 14  # the fewest frames in which a gesture that is cut short lets go
 _DEGREES_A_FRAME = 12  # the mean speed of a hurried joint; its peak is half as much again
@@ -145,7 +145,8 @@ class Player:
                 return
             order = self.waiting.pop(0)
             self._next, self._now = None, plan.begin
-            if order.asked or plan.stroke - order.stroke <= _MOST_LATE:
+            alone = all(play.end <= plan.begin for play in self.plays)
+            if order.asked or alone or plan.stroke - order.stroke <= _MOST_LATE:
                 self._begin(order.gesture.name, plan)
 
     def forget(self, frame: int) -> None:

@@ -61,8 +61,7 @@ class Planner:
                 state.strokes[mark.name] = mark.seconds
                 stroke = round(mark.seconds * FPS)
                 start = min(max(stroke - CUE_LEAD, frames.start), frames[-1])
-                may_be_late = mark.is_tag or mark.name not in _WITH_WORD
-                cues.append(GestureCue(mark.name, start, stroke, asked=may_be_late))
+                cues.append(GestureCue(mark.name, start, stroke, asked=mark.is_tag))
         return cues
 
     def _read(self, passage: Passage, frames: range, until: float) -> None:
