@@ -1,7 +1,9 @@
 """List the gestures, print the prompt that teaches an LLM their tags, or draw them."""
 
 import argparse
+import io
 import json
+import sys
 from pathlib import Path
 
 from cospeech.commands._library_options import add_library_options, open_performer
@@ -29,6 +31,8 @@ def run(arguments: argparse.Namespace) -> None:
     if unknown := [name for name in names if name not in library]:
         raise UserError(f"there is no gesture {unknown[0]!r}; choose from {', '.join(library)}")
     chosen = {name: library[name] for name in names}
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Descriptions may be in any language.
     if arguments.output:
         from cospeech.gestures.pictures import draw_gestures
 

@@ -13,6 +13,8 @@ from cospeech.pose.motion import Motion
 from cospeech_client.wire import FPS
 
 _PREPARE, _RETRACT = 12, 18  # frames
+_FAST_SLACK, _CIRCLE_SLACK = 3, 6  # frames
+_FAST = np.cos(np.radians(12) / 2)  # a joint that turns by more than this in a frame is fast
 _STILL = np.cos(np.radians(12) / 2)  # a joint that turns by less than this angle is not in use
 _HANGING = np.cos(np.radians(45) / 2)  # an arm this near to the standing pose is not held up
 
@@ -21,9 +23,8 @@ _HANGING = np.cos(np.radians(45) / 2)  # an arm this near to the standing pose i
 class ClipGesture:
     """It plays as recorded, without variation.
 
-    It takes over each arm that moves or is held up. The back and head add their movement since the
-    first frame to the model's. The hips only bend, and the legs are ignored, so the feet stay
-    planted.
+    It takes over each arm that moves or is held up. The turns of the back and head, and the hips'
+    bend, are added to the model's. The legs are ignored, so the feet stay planted.
     """
 
     name: str
@@ -45,7 +46,7 @@ class ClipGesture:
     @cached_property
     def _take(self) -> Take:
         rotations = self.motion.rotations.astype(float)
-        turns = quat.multiply(quat.inverse(rotations[:1, TRUNK]), rotations[:, TRUNK])
+        turns = rotations[:, TRUNK]
         trunk = turns[..., :3] * np.copysign(1, turns[..., 3:])
         trunk[:, 0, 1:] = 0
         limbs = rotations[:, LIMBS] * to_blendable(rotations[:, LIMBS])
@@ -53,4 +54,10 @@ class ClipGesture:
         held_up = (np.vecdot(limbs[0, :, 1:3], STANDING[1:3]) < _HANGING).any(1)
         grip = (moves | held_up).astype(float).tolist()
         stroke = min(round(self.stroke * FPS), len(limbs) - 1)
-        return Take(stroke, _PREPARE, _RETRACT, trunk, limbs, grip, RIGHT if grip[RIGHT] else LEFT)
+        # The wind-up is blended in, so it must keep to one of each rotation's two signs.
+        limbs[stroke::-1] = quat.without_sign_flips(limbs[stroke::-1], limbs[stroke])
+        # A fast clip adds its speed to a blend's, and one that goes full circle has far to come.
+        cosine = np.vecdot(limbs[1:], limbs[:-1]).min(initial=1)
+        slack = int(_FAST_SLACK * (cosine < _FAST) + _CIRCLE_SLACK * (cosine < 0))
+        side = RIGHT if grip[RIGHT] else LEFT
+        return Take(stroke, _PREPARE, _RETRACT, trunk, limbs, grip, side, slack=slack)

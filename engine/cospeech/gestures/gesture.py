@@ -67,6 +67,7 @@ class Take:
     # (frames, 2) added to the Y of the forearm's rotation while the limb is coming or going.
     # A positive value opens the elbow, and a negative one folds it.
     elbow_give: np.ndarray | None = None
+    slack: int = 0  # extra frames for a blend into it or out of it, to allow for its own speed
 
 
 class Gesture(Protocol):

@@ -9,7 +9,7 @@ which are added up: "up", or "forward forward in".
 import tomllib
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -31,6 +31,7 @@ _Length = Annotated[float, Meta(ge=-100, le=100)]
 _Degrees = Annotated[float, Meta(ge=-60, le=60)]
 _Vector = tuple[_Length, _Length, _Length]
 _Turn = tuple[_Degrees, _Degrees, _Degrees]
+_Form = TypeVar("_Form", bound="Heading")
 _Seconds = Annotated[float, Meta(ge=0.2, le=2)]
 
 
@@ -83,6 +84,10 @@ class Heading(Struct, kw_only=True):
     description: str
     triggers: tuple[Annotated[str, Meta(pattern=r"\S")], ...] = ()
 
+    def __post_init__(self) -> None:
+        if len(self.description.strip().splitlines()) != 1:
+            raise ValueError("`description` must be one line that says when to use it")
+
 
 class GestureFile(Heading, forbid_unknown_fields=True):
     key: Annotated[list[Key], Meta(min_length=1, max_length=200)]
@@ -95,8 +100,7 @@ class GestureFile(Heading, forbid_unknown_fields=True):
     retract: _Seconds = 0.75
 
     def __post_init__(self) -> None:
-        if len(self.description.strip().splitlines()) != 1:
-            raise ValueError("`description` must be one line that says when to use it")
+        super().__post_init__()
         if any(later.time <= key.time for key, later in pairwise(self.key)):
             raise ValueError("each key's `time` must be later than the one before")
         if self.hand == "both" and self.others:
@@ -119,6 +123,10 @@ def read_heading(path: Path) -> Heading:
 
 
 def read_gesture_file(path: Path) -> GestureFile:
+    return converted(path, read_table(path), GestureFile)
+
+
+def read_table(path: Path) -> dict[str, Any]:
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -130,7 +138,11 @@ def read_gesture_file(path: Path) -> GestureFile:
             f"{path} states no format number; begin it with the line: format = {FORMAT}"
         )
     check_format(path, "gesture", table["format"], FORMAT)
+    return table
+
+
+def converted(path: Path, table: dict[str, Any], form: type[_Form]) -> _Form:
     try:
-        return msgspec.convert(table, GestureFile)
+        return msgspec.convert(table, form)
     except msgspec.ValidationError as error:
         raise UserError(f"{path} is not a valid gesture: {error}") from error

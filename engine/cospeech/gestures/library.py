@@ -1,12 +1,11 @@
 """The gestures that a character knows: ours, and those in a folder of the user's."""
 
-import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from cospeech.errors import UserError
+from cospeech.gestures.folder import read_folder
 from cospeech.gestures.gesture import Gesture
-from cospeech.gestures.gesture_file import read_gesture_file
 from cospeech.gestures.keyed import KeyedGesture
 
 Library = Mapping[str, Gesture]
@@ -22,7 +21,7 @@ def load_library(folder: Path | None = None, off: Collection[str] = ()) -> Libra
         path.stem: KeyedGesture(path.stem, path) for path in BUILT_IN.glob("*.toml")
     }
     if folder is not None:
-        gestures |= _users_gestures(folder)
+        gestures |= read_folder(folder)
     gestures = dict(sorted(gestures.items()))
     for name in off:
         if name not in gestures:
@@ -30,27 +29,3 @@ def load_library(folder: Path | None = None, off: Collection[str] = ()) -> Libra
                 f"there is no gesture {name!r} to switch off; choose from {', '.join(gestures)}"
             )
     return {name: gesture for name, gesture in gestures.items() if name not in off}
-
-
-def _users_gestures(folder: Path) -> dict[str, Gesture]:
-    try:
-        paths = sorted(folder.iterdir())
-    except OSError as error:
-        raise UserError(
-            f"cannot read the gesture folder {folder} ({error.strerror}); check the path"
-        ) from error
-    gestures: dict[str, Gesture] = {}
-    for path in paths:
-        if path.suffix.lower() != ".toml" or path.name.startswith("."):
-            continue
-        name = path.stem.lower()
-        if not re.fullmatch(r"\w+", name):
-            raise UserError(f"{path} cannot name a gesture; use only letters, digits and _")
-        if name in gestures:
-            raise UserError(f"{folder} has two files for the gesture {name}; remove one")
-        gestures[name] = _read(name, path)
-    return gestures
-
-
-def _read(name: str, path: Path) -> Gesture:
-    return KeyedGesture(name, path, read_gesture_file(path))

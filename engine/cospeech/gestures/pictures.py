@@ -66,7 +66,9 @@ def _telling_pose(gesture: Gesture) -> Motion:
     """The pose that it holds, or else its stroke. The stroke of `apart` has the hands together."""
     frame = STROKE_FRAME
     if isinstance(gesture, KeyedGesture) and gesture.file.hold >= _REAL_HOLD:
-        frame += round(max(gesture.file.key[-1].time, 0) * FPS)
+        later = [key.time for key in gesture.file.key if key.time > 0]
+        if 0 < len(later) <= 2:  # more keys draw a path, whose end says little
+            frame += round(later[-1] * FPS)
     return preview(gesture)[frame : frame + 1]
 
 

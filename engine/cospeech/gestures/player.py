@@ -7,7 +7,7 @@ the frames are divided into steps.
 import math
 import random
 from bisect import insort
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -79,6 +79,11 @@ class Play:
         fading = fading * (1 - rise)
         self.weights = np.concatenate([self.weights[:first], fading[fading.any(1)]])
         self.release = min(self.release, frame)
+        # An arm that goes full circle, as in some clips, cannot be blended on the far side of the
+        # circle, where its rotation changes sign. It stops where it is instead.
+        limbs, shown = self.take.limbs, max(frame - 1 - self.stroke + self.take.stroke, 0)
+        if (np.vecdot(limbs[shown:-1], limbs[shown + 1 :]) < 0).any():
+            self.take = replace(self.take, limbs=limbs[np.arange(len(limbs)).clip(max=shown)])
 
 
 def draw_manner(
@@ -189,6 +194,7 @@ class Player:
         limbs[:, 4:] = limbs[:, 4:] > 0  # the fingers are taken whole, or a pinch would not close
         grip = np.append(limbs, 1)
         ease_out = max(_frames_between(take.limbs[::4], STANDING, take) + _STAGGER, _EASE_OUT)
+        ease_out += take.slack
         retract = max(take.retract, _frames_between(take.limbs[-1], STANDING, take) + _STAGGER)
         fall = _fall(take, retract)
         taken = np.append(grip[:-1] > 0, False)  # turns of the trunk add up, so it is never taken
@@ -235,6 +241,7 @@ def _frames_needed(take: Take, running: list[Play], frame: int) -> int:
             sources += [np.where(holding, play.take.limbs[i], sources[0]) for i in (first, -1)]
     # An anchored arm moves as it takes over or lets go, which adds to the speed of the change.
     extra = 3 * any(other.anchored for other in [take, *(play.take for play in running)])
+    extra += max(other.slack for other in [take, *(play.take for play in running)])
     return _frames_between(poses, np.stack(sources), take) + extra
 
 

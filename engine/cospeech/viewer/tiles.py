@@ -19,6 +19,8 @@ def tiled(
     for picture, corner in zip(pictures, corners, strict=True):
         sheet.paste(picture, corner)
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(font_size)
+    for top in range(height, sheet.height, height):  # A rule shows whose label is whose.
+        draw.rectangle((0, top - 10, sheet.width, top - 1), "white")
     for label, (left, top) in zip(labels, corners, strict=False):
         draw.text((left + width / 2, top + 12), label, COLOURS["dark"], font, "ma")
     return sheet
