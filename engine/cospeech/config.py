@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from cospeech.choices import POSE_ADDRESS, SOURCES, SPEECH_ADDRESS, VIEW_PORT, BackendName
 from cospeech.errors import UserError
 from cospeech.settings import blaming, check_fields, check_names, nearest, read_toml
-
-BackendName = Literal["auto", "cpu", "cpu-int8", "cuda", "tensorrt", "torch"]
-BACKENDS = get_args(BackendName)
-SOURCES = ("mic", "socket", "none")
 
 
 @dataclass(frozen=True)
@@ -33,10 +30,9 @@ class Config:
     gestures_off: Sequence[str] = ()
     auto_gestures: bool = True
     view: bool = False
-    view_port: Annotated[int, Meta(ge=0, le=65535)] = 8080
-    # Spelled out, because importing the client would load NumPy for `--help`.
-    publish: str = "tcp://127.0.0.1:5556"
-    listen: str = "tcp://127.0.0.1:5557"
+    view_port: Annotated[int, Meta(ge=0, le=65535)] = VIEW_PORT
+    publish: str = POSE_ADDRESS
+    listen: str = SPEECH_ADDRESS
     keys: Path | None = None
     encrypt_poses: bool = False
     publish_words: bool = False

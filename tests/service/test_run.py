@@ -212,11 +212,15 @@ def test_the_tts_example(command, sound_server):
     events = []
     with Subscriber(example.publish, on_event=events.append) as poses:
         take(poses, 1)
-        print("Hello there, how are you today?", file=example.process.stdin, flush=True)
+        print(
+            "Well, it is a fine [bow] morning for a walk.", file=example.process.stdin, flush=True
+        )
         assert is_heard(sound_server)
-        until(lambda: take(poses, 3) and len(events) == 2)
-    assert events[1].reason == "finished"
-    assert events[1].frame - events[0].frame > 30
+        until(lambda: take(poses, 3) and "gesture" in [event.type for event in events])
+        until(lambda: take(poses, 3) and events[-1].reason == "finished")
+    started = [event for event in events if event.type == "started"][-1]
+    assert events[-1].frame - started.frame > 30
+    assert [event.text for event in events if event.type == "gesture"] == ["bow"]
     example.process.stdin.close()
     assert example.wait() == 0
 

@@ -5,8 +5,8 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cospeech.choices import BACKENDS
 from cospeech.commands._library_options import add_library_options, open_performer
-from cospeech.config import BACKENDS
 from cospeech.errors import UserError
 
 if TYPE_CHECKING:

@@ -5,8 +5,6 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cospeech.config import load_some
-
 if TYPE_CHECKING:
     from cospeech.perform.performer import Performer
 
@@ -33,6 +31,8 @@ def add_library_options(parser: argparse.ArgumentParser, auto: bool) -> None:
 
 def open_performer(arguments: argparse.Namespace) -> "Performer":
     """By the flags, and by the gesture settings in the config file."""
+    from cospeech.config import load_some
+
     flags = {name: getattr(arguments, name, None) for name in _SETTINGS}
     config = load_some(arguments.config, **flags)
     return _performer(config.gestures, config.gestures_off, config.auto_gestures)

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cospeech.config import BACKENDS
+from cospeech.choices import BACKENDS
 from cospeech.errors import needs_extra
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from cospeech.assets import SAMPLE
-from cospeech.config import Config
+from cospeech.choices import POSE_ADDRESS, VIEW_PORT
 from cospeech.errors import UserError
 
 _RATE = 48000  # the one that every output device takes
@@ -17,8 +17,8 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--publish", default=Config.publish, metavar="ADDR", help="for poses")
-    parser.add_argument("--port", type=int, default=Config.view_port, help="the viewer's")
+    parser.add_argument("--publish", default=POSE_ADDRESS, metavar="ADDR", help="for poses")
+    parser.add_argument("--port", type=int, default=VIEW_PORT, help="the viewer's")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -26,6 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from cospeech.audio.devices import play
     from cospeech.audio.files import read_audio
+    from cospeech.config import Config
     from cospeech.service.engine import Engine
     from cospeech.speech.transcripts import read_words
 

@@ -8,7 +8,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from cospeech.config import BACKENDS
+from cospeech.choices import BACKENDS
 from cospeech.errors import UserError
 
 _EXTRAS = {"train": "torch", "paper": "transformers", "robot": "mujoco", "gpu": "tensorrt"}

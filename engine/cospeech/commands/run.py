@@ -8,9 +8,9 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from cospeech.choices import BACKENDS, SOURCES
 from cospeech.commands._library_options import add_library_options
 from cospeech.commands._service import add_socket_arguments, config_from
-from cospeech.config import BACKENDS, SOURCES
 
 log = logging.getLogger(__name__)
 

@@ -59,6 +59,11 @@ class Performer:
         """The paragraph for an LLM's system prompt that teaches it the tags of this library."""
         return system_prompt(self.library)
 
+    def warm_up(self) -> None:
+        """Load now what the first words would, since that takes most of a frame."""
+        if self.chooser:
+            self.chooser.choose([])
+
     def new_part(self, timeline: Timeline, seed: int) -> Part:
         return Part(timeline, Direction(seed), [layer.new_state() for layer in self.layers])
 

@@ -13,7 +13,8 @@ import numpy as np
 
 from cospeech.audio.devices import Microphone
 from cospeech.audio.files import audio_blocks
-from cospeech.config import SOURCES, Config
+from cospeech.choices import SOURCES
+from cospeech.config import Config
 from cospeech.model.runtime import Model
 from cospeech.service import messages
 from cospeech.service.loop import Loop
@@ -63,6 +64,7 @@ class Server:
         """Until `stop`, or the end of a file. `watch` gets the status ten times a second."""
         stage, source, watch_at = self.stage, self._config.source, 0.0
         self._loop.captured.clear()
+        cold = True
         agent = None if source == "none" else stage.create(DEFAULT_AGENT, perf_counter())
         if agent and source not in SOURCES:
             agent.play(audio_blocks(Path(source)))
@@ -71,6 +73,9 @@ class Server:
             if agent and agent.file and (agent.finished or not stage.agents):
                 return
             self._loop.turn()
+            if cold and (not agent or agent.playout.frame):  # The first pose does not wait for it.
+                cold = False
+                stage.performer.warm_up()
             if watch and (now := perf_counter()) > watch_at:
                 watch_at = now + _WATCH_SECONDS
                 watch(stage.status())

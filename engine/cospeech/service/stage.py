@@ -7,7 +7,8 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from cospeech.config import SOURCES, Config
+from cospeech.choices import SOURCES
+from cospeech.config import Config
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
 from cospeech.perform.performer import Performer
@@ -39,9 +40,9 @@ class Stage:
         self.clock = clock
         self._model, self._config = model, config
         self._mode = chosen_mode(config, "live" in model.bundle.manifest.modes)
-        self._performer = Performer(config.gestures, config.gestures_off, config.auto_gestures)
+        self.performer = Performer(config.gestures, config.gestures_off, config.auto_gestures)
         self._new_stream(0)  # which checks the mode and the style
-        self._scheduler = Scheduler(model, self._performer, self._mode, config.max_hop, clock)
+        self._scheduler = Scheduler(model, self.performer, self._mode, config.max_hop, clock)
         self.load = self._scheduler.load
         self._parts = Parts(config.max_queued_seconds)
         self._phases = itertools.count()
@@ -117,7 +118,7 @@ class Stage:
         )
 
     def _new_stream(self, seed: int) -> GestureStream:
-        stream = GestureStream(self._model, self._mode, seed, performer=self._performer)
+        stream = GestureStream(self._model, self._mode, seed, performer=self.performer)
         stream.set_style(self._config.style, self._config.intensity)
         return stream
 
@@ -179,7 +180,7 @@ class Stage:
         return {
             "backend": self._model.backend,
             "speakers": self._model.bundle.speakers,
-            "gestures": list(self._performer.library),
+            "gestures": list(self.performer.library),
             "recognition": recognition.state if recognition else "off",
             "hop": load.hop,
             "load": load.measured,

@@ -4,8 +4,6 @@ import json
 import logging
 import shutil
 import tempfile
-import urllib.request
-import zipfile
 from collections import deque
 from collections.abc import Iterable
 from contextlib import chdir
@@ -56,6 +54,9 @@ def find_model(folder: Path | None = None, url: str = Config.vosk_url) -> Path |
 
 def _download(url: str, folder: Path) -> None:
     """Unpack the archive at `url`, which holds the model in a folder named like `folder`."""
+    import urllib.request
+    import zipfile
+
     from tqdm import tqdm
 
     folder.parent.mkdir(parents=True, exist_ok=True)

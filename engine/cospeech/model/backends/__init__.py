@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import numpy as np
 import onnxruntime
 
-from cospeech.config import BACKENDS
+from cospeech.choices import BACKENDS
 from cospeech.errors import UserError, needs_extra
 from cospeech.model.backends.base import Backend, example_feed, planned_frames, relative_error
 from cospeech.model.backends.cpu import CpuBackend
