@@ -184,6 +184,7 @@ def calm_down(g):
 def beckon(g):
     assert swings(g.hand.tip("Middle")[: g.at + 24, 2], 0.15) >= 3
     assert g.hand.palm[g.at, 2] < -0.6
+    assert g.hand.straight("Index")[: g.at + 24].all()  # a closing hand looks like a shaken fist
 
 
 @check
@@ -237,6 +238,7 @@ def right(g):
 @check
 def up(g):
     assert g.faces(g.hand.pointing("Index"), UP, 15) and g.hand.tip("Index")[g.held, 1] > 1.85
+    assert g.faces(g.hand.palm, FORWARD)  # seen edge-on, it could be the middle finger
 
 
 @check
@@ -247,8 +249,9 @@ def down(g):
 
 @check
 def behind(g):
-    assert g.hand.fingers_out(g.at) == "T" and g.faces(g.hand.pointing("Thumb"), -FORWARD)
-    assert g.hand.tip("Thumb")[g.at, 1] > g.hand.shoulder[g.at, 1]
+    assert g.hand.fingers_out(g.at) == "I" and g.faces(g.hand.pointing("Index"), -FORWARD)
+    assert g.hand.wrist[g.held, 2] < -0.25
+    assert (g.hand.wrist[:, 1] < g.hand.shoulder[:, 1]).all()  # a raised fist would be a salute
 
 
 @check
@@ -267,19 +270,28 @@ def big(g):
 def small(g):
     assert 0.025 < pinch(g.hand)[g.held] < 0.055 and g.hand.wrist[g.held, 1] > 1.35
     assert degrees_between(g.hand.pointing("Index"), g.hand.along)[g.held] < 80
+    assert distance(g.hand.tip("Index"), g.mouth)[g.held] > 0.12
 
 
 def height_between_hands(g):
     return np.abs(g.left.wrist[:, 1] - g.right.wrist[:, 1])
 
 
+def clear_of_throat(g):
+    """Seen from the front, a level hand before the neck looks like a cut across it."""
+    offsets = [hand.tip("Middle") - g.body.places["neck"] for hand in g.hands]
+    return np.linalg.norm(np.array(offsets)[..., :2], axis=-1).min() > 0.12
+
+
 @check
 def grow(g):
+    assert clear_of_throat(g)
     assert height_between_hands(g)[g.at + 24] > height_between_hands(g)[g.at] + 0.2
 
 
 @check
 def shrink(g):
+    assert clear_of_throat(g)
     assert height_between_hands(g)[g.at + 24] < height_between_hands(g)[g.at] - 0.18
     assert g.left.palm[g.held, 1] * g.right.palm[g.held, 1] < -0.7
 
@@ -304,7 +316,10 @@ def together(g):
 
 @check
 def apart(g):
-    assert g.gap[g.at] < 0.25 and g.gap[g.at + 16] > 0.7 and g.hand.fingers_out(g.held) == ""
+    assert g.gap[g.at] < 0.25 and g.gap[g.at + 16] > 0.7
+    for hand in g.hands:  # open hands, since fists would look like a grip on handlebars
+        assert hand.fingers_out(g.held).endswith("IMRL")
+        assert hand.sign * hand.palm[g.at + 14, 0] > 0.8
 
 
 @check
@@ -324,14 +339,15 @@ def precise(g):
     picking, holding = sorted(g.hands, key=lambda hand: -hand.wrist[g.at, 1])
     reach = distance(picking.tip("Index"), (holding.wrist + holding.knuckle("Middle")) / 2)
     assert pinch(picking)[g.held] < 0.02 and g.faces(holding.palm, UP)
-    assert reach[g.at] < 0.05 and swings(reach[4 : g.at + 16], 0.035) >= 3
+    assert reach[g.at : g.at + 20].max() < 0.05 and picking.fingers_out(g.held).endswith("MRL")
+    assert swings(reach[4 : g.at + 24], 0.02) == 1  # it lands once, since pumping looks obscene
 
 
 def counts(fingers):
     def counted(g):
         assert g.hand.fingers_out(g.at) == g.hand.fingers_out(g.held) == fingers
         assert g.faces(g.hand.palm, FORWARD, 25) and g.faces(g.hand.along, UP, 25)
-        assert g.hand.wrist[g.held, 2] < 0.33
+        assert g.hand.wrist[g.held, 2] < 0.33 and g.hand.wrist[g.held, 1] < 1.6
 
     return counted
 
