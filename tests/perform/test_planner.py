@@ -115,7 +115,7 @@ def test_a_recognisers_late_word_gets_only_a_gesture_that_still_makes_sense(mode
 
     assert live("Hello!") == live("hello") == ["wave"]
     assert live("On your left!") == []
-    assert strokes(perform([Word("On your left!", 2, 2, recognised=True)])) == [("left", 1.5)]
+    assert strokes(perform([Word("On your left!", 2, 2, recognised=True)])) == [("left", 1.7)]
 
 
 def test_a_request_moves_the_arm_within_three_frames(model, voice):

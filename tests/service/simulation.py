@@ -2,6 +2,8 @@
 
 import copy
 from collections import defaultdict, deque
+from concurrent.futures import Future
+from unittest import mock
 
 import msgpack
 
@@ -11,6 +13,18 @@ from cospeech.service.stage import Stage
 from cospeech.service.transports import Incoming
 from cospeech_client import wire
 from service.harness import RATE, config
+
+
+class InPlace:
+    """Stands in for a window-only model's thread, so that a simulation is repeatable."""
+
+    def __init__(self, workers):
+        self.shutdown = lambda wait: None
+
+    def submit(self, function, *arguments):
+        future = Future()
+        future.set_result(function(*arguments))
+        return future
 
 
 class Simulation:
@@ -27,7 +41,8 @@ class Simulation:
         self._requests = deque()
         self._sample, charging = model.sample, copy.copy(model)
         charging.sample = self._charged_sample
-        self.stage = Stage(charging, config(**settings), lambda: self.now)
+        with mock.patch("cospeech.service.scheduler.ThreadPoolExecutor", InPlace):
+            self.stage = Stage(charging, config(**settings), lambda: self.now)
         self.load = self.stage.load
         self._loop = Loop(self.stage, self, 16)
         if hop:
@@ -75,6 +90,9 @@ class Simulation:
 
     def status(self, agent="default"):
         return self.send("status")["agents"][agent]
+
+    def published_at(self, event):
+        return self.times["default"][event.frame]
 
     def happenings(self, kind, agent="default"):
         return [event for event in self.events[agent] if event.type == kind]

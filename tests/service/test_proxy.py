@@ -1,11 +1,16 @@
+import signal
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+import msgpack
 import pytest
 import zmq
 
 from cospeech import Engine
 from cospeech.service.keys import make_keys
 from cospeech_client import Client, Refused, Subscriber
+from cospeech_client.sockets import open_socket
 from service.harness import PATIENCE, RATE, assert_unbroken, config, free_address, take, until
 
 
@@ -59,3 +64,21 @@ def test_a_request_that_an_engine_dies_with_is_sent_again(command):
             assert doomed.poll(1000 * PATIENCE)
         with Engine(config(listen=address)):
             assert "default" in status.result(PATIENCE / 2)["agents"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
+def test_a_burst_waits_out_a_short_hang_and_later_requests_are_served(command):
+    engine = command("run", "--source", "none")
+    proxy = command("proxy", "--engine", engine.publish, engine.listen)
+    with Client(proxy.listen, timeout=PATIENCE) as client, open_socket(zmq.DEALER) as burst:
+        until(lambda: answers(client))
+        burst.rcvtimeo = 1000 * PATIENCE
+        burst.connect(proxy.listen)
+        engine.process.send_signal(signal.SIGSTOP)
+        for _ in range(300):
+            burst.send(msgpack.packb({"op": "status"}))
+        time.sleep(3.5)
+        engine.process.send_signal(signal.SIGCONT)
+        client.timeout = 3  # This is shorter than the hang, so the engine asks for it again.
+        assert client.status()["accepting"]
+        assert all(msgpack.unpackb(burst.recv())["ok"] for _ in range(300))

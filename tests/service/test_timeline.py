@@ -7,14 +7,11 @@ import pytest
 from cospeech import UserError
 from cospeech.audio.resampler import Resampler
 from cospeech.gestures.choice import Chooser
+from cospeech.perform.timeline import Timeline
 from service.harness import RATE, arm_speed, assert_unbroken, rotations
 from service.simulation import Simulation
 
 FRAME = 1 / 30
-
-
-def published_at(simulation, event):
-    return simulation.times["default"][event.frame]
 
 
 def test_an_abandoned_utterance_takes_its_words_with_it(model, speech):
@@ -39,7 +36,7 @@ def test_words_sent_up_front_move_with_a_late_chunk(model, speech):
     [stroke] = simulation.happenings("gesture")
     assert first.frame == 6
     assert second.frame == stroke.frame == round(30 * cue["time"]) + 30
-    assert published_at(simulation, stroke) == pytest.approx(cue["at"] + cue["delay"] + 1, abs=0.01)
+    assert simulation.published_at(stroke) == pytest.approx(cue["at"] + cue["delay"] + 1, abs=0.01)
 
 
 def test_after_a_stall_the_motion_keeps_to_the_promised_times_and_says_so(model, speech):
@@ -56,13 +53,13 @@ def test_after_a_stall_the_motion_keeps_to_the_promised_times_and_says_so(model,
     assert stalled.seconds == pytest.approx(2.5, abs=FRAME)
     [stroke] = simulation.happenings("gesture")
     start = first["at"] + first["delay"]
-    assert (stroke.text, published_at(simulation, stroke)) == (
+    assert (stroke.text, simulation.published_at(stroke)) == (
         "wave",
         pytest.approx(start + 5, abs=FRAME),
     )
     promised = [cue["at"] + cue["delay"] for cue in (first, second, third)]
-    started = [published_at(simulation, event) for event in simulation.happenings("started")]
-    ended = [published_at(simulation, event) for event in simulation.happenings("ended")]
+    started = [simulation.published_at(event) for event in simulation.happenings("started")]
+    ended = [simulation.published_at(event) for event in simulation.happenings("ended")]
     assert started == pytest.approx(promised, abs=1.1 * FRAME)
     assert ended == pytest.approx([start + 6, start + 7, start + 8], abs=1.1 * FRAME)
 
@@ -76,11 +73,78 @@ def test_a_stall_longer_than_the_speech_ends_it(model, speech):
     assert [event.reason for event in simulation.happenings("ended")] == ["finished"]
 
 
+def test_a_gesture_that_was_under_way_does_not_outlive_a_stall(model, speech):
+    simulation = Simulation(model)
+    simulation.send("say", speech[: 2 * RATE], words=[("[wave] bye", 1.0, 1.3)])
+    simulation.run(0.3)
+    simulation.now += 5
+    simulation.run(2)
+    assert not simulation.happenings("gesture")
+
+
+def test_a_stall_is_announced_though_an_interrupt_follows(model, speech):
+    simulation = Simulation(model)
+    simulation.send("say", speech[: 8 * RATE])
+    simulation.run(0.495)
+    simulation.now += 2.5
+    simulation.post("say", speech[:RATE])
+    simulation.post("interrupt")
+    simulation.run(0.5)
+    assert len(simulation.happenings("stalled")) == 1
+
+
+@pytest.mark.parametrize("chunks", range(5))
+def test_a_stall_in_live_audio_is_announced(model, speech, chunks):
+    simulation = Simulation(model)
+    simulation.speak_live(speech[: RATE // 4 + 320 * chunks])
+    simulation.now += 3
+    for chunk in np.split(speech[: 3 * RATE], 150):
+        simulation.post("audio", chunk)
+    simulation.run(0.3)
+    assert simulation.happenings("stalled")
+
+
+def test_a_stall_skips_a_window_that_was_already_made(model, speech):
+    simulation = Simulation(model, mode="window")
+    simulation.speak_live(speech[: 5 * RATE])
+    cue = simulation.send("say", speech[:RATE])
+    simulation.run(0.2)
+    simulation.now += 3
+    simulation.run(3)
+    [started] = simulation.happenings("started")
+    assert simulation.published_at(started) == pytest.approx(cue["at"] + cue["delay"], abs=0.1)
+
+
+def test_live_words_stay_with_their_audio_in_window_mode(model, speech):
+    simulation = Simulation(model, mode="window", publish_words=True)
+    simulation.speak_live(speech[: 6 * RATE])
+    simulation.send("words", text="hello")
+    simulation.speak_live(speech[: 5 * RATE])
+    assert [event.frame for event in simulation.happenings("word")] == [180]
+
+
+@pytest.mark.parametrize("text", ["[wave] na mein Freund", "hello and welcome to the museum"])
+def test_a_whole_phrase_of_live_words_cues_its_gesture(model, text):
+    simulation = Simulation(model)
+    simulation.send("create")
+    simulation.run(2)
+    simulation.send("words", text=text)
+    simulation.run(1.5)
+    assert simulation.happenings("gesture")
+
+
+def test_no_word_follows_the_end_of_its_utterance(model, speech):
+    simulation = Simulation(model, publish_words=True)
+    simulation.send("say", speech[: RATE + 400], words=[("table", 1.1, 1.2)])
+    simulation.run(1.5)
+    assert [event.type for event in simulation.events["default"]] == ["started", "word", "ended"]
+
+
 @pytest.fixture
 def charged(model, monkeypatch):
     """A simulation that also charges for resampling and for reading words, as a slow core would."""
     simulation = Simulation(model, publish_words=True)
-    convert, choose = Resampler.convert, Chooser.choose
+    convert, choose, announce = Resampler.convert, Chooser.choose, Timeline.announce
 
     def slow_convert(resampler, samples, last=False):
         simulation.now += 0.002 + len(samples) * 4e-8
@@ -90,6 +154,11 @@ def charged(model, monkeypatch):
         simulation.now += 1e-4 * len(words)
         return choose(chooser, words, complete)
 
+    def slow_announce(timeline, event):
+        simulation.now += 1e-5
+        announce(timeline, event)
+
+    monkeypatch.setattr(Timeline, "announce", slow_announce)
     monkeypatch.setattr(Resampler, "convert", slow_convert)
     monkeypatch.setattr(Chooser, "choose", slow_choose)
     return simulation
@@ -101,7 +170,7 @@ def test_the_delay_counts_from_the_reply(charged, speech):
     cue = charged.send("say", np.resize(speech, 120 * 44100), rate=44100)
     charged.run(0.5)
     [started] = charged.happenings("started")
-    assert published_at(charged, started) == pytest.approx(cue["at"] + cue["delay"], abs=0.008)
+    assert charged.published_at(started) == pytest.approx(cue["at"] + cue["delay"], abs=0.008)
 
 
 LARGE = np.zeros(2**23 - 500, np.int16)
@@ -111,6 +180,15 @@ HEAVY = {
     "16 MB live": [{"op": "audio", "samples": LARGE, "rate": 44100}],
     "long words": [{"op": "say", "samples": LARGE[:RATE], "words": [("#" * 1000, 0, 1)] * 49}],
     "many words": [{"op": "say", "samples": LARGE[:RATE], "words": [("I " * 500, 0, 1)] * 49}],
+    "words ahead of their audio": [
+        *[
+            {"op": "say", "samples": LARGE[:0], "utterance": "a", "index": index, "last": False}
+            | {"words": [("a", 0.5, 0.6)] * 4999}
+            for index in range(5)
+        ],
+        {"op": "say", "samples": LARGE[:RATE], "utterance": "a", "index": 5},
+    ],
+    "many behind one that is abandoned": [ODD | {"utterance": "a", "last": False}, *[ODD] * 255],
     "many utterances": [
         ODD | {"utterance": "a", "last": False},
         *[ODD] * 255,
@@ -125,7 +203,7 @@ def test_no_request_holds_up_another_agent(charged, speech, requests):
     charged.run(0.1)
     for request in requests:
         charged.send(**request)
-    charged.run(1)
+    charged.run(6 if len(requests) == 256 else 1)
     assert np.diff(charged.times["witness"]).max() < 0.05
     assert charged.poses["default"]
 
@@ -184,6 +262,14 @@ def test_a_chunk_in_parts_is_queued_whole_or_not_at_all(model, speech):
     simulation.run(6)
     with pytest.raises(UserError, match="from part 0"):
         simulation.send("say", part[:10], utterance="c", part=1)
+
+
+def test_parts_are_held_only_for_as_many_agents_as_are_allowed(model, speech):
+    simulation = Simulation(model, max_agents=2)
+    for agent in "aab":
+        simulation.send("say", speech[:RATE], agent=agent, more=True)
+    with pytest.raises(UserError, match="max_agents"):
+        simulation.send("say", speech[:RATE], agent="c", more=True)
 
 
 class Seats:

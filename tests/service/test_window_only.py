@@ -10,6 +10,7 @@ import pytest
 from cospeech import WINDOW, Engine, GestureStream, Model, UserError
 from cospeech.model.bundle import MANIFEST, STARTER
 from service.harness import PATIENCE, RATE, assert_unbroken, config, rotations, take
+from service.simulation import Simulation
 
 
 @pytest.fixture
@@ -70,3 +71,35 @@ def test_a_gesture_does_not_wait_for_the_next_window(bundle):
         take(subscriber, 60)
     [stroke] = [event for event in events if event.type == "gesture"]
     assert stroke.frame < frame + 20
+
+
+def test_gestures_keep_their_promised_times_after_a_stall(bundle, speech):
+    simulation = Simulation(Model(bundle))
+    cue = simulation.send("say", speech[: 7 * RATE // 2], words=[("[wave] bye", 3.2, 3.4)])
+    simulation.run(0.5)
+    simulation.now += 2
+    simulation.run(2)
+    [stroke] = simulation.happenings("gesture")
+    promised = cue["at"] + cue["delay"] + 3.2
+    assert simulation.published_at(stroke) == pytest.approx(promised, abs=0.1)
+
+
+def test_a_name_may_be_used_again_while_its_interrupted_window_plays_out(bundle, speech):
+    simulation = Simulation(Model(bundle))
+    simulation.send("say", speech[: 2 * RATE], utterance="a")
+    simulation.run(0.5)
+    simulation.send("interrupt")
+    simulation.send("say", speech[:RATE], utterance="a", last=False)
+    simulation.run(2)
+    simulation.send("say", speech[: 8 * RATE], utterance="a", index=1)
+    simulation.run(3)
+    simulation.send("interrupt")
+    simulation.run(4)
+    assert [event.reason for event in simulation.happenings("ended")] == ["finished", "interrupted"]
+
+
+def test_an_utterance_with_audio_left_is_not_abandoned(bundle, speech):
+    simulation = Simulation(Model(bundle))
+    simulation.send("say", speech[: 23 * RATE // 2], utterance="a", last=False)
+    simulation.run(8.5)
+    assert simulation.send("say", speech[:RATE], utterance="a", index=1)["time"] == 12

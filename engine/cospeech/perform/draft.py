@@ -56,7 +56,7 @@ class Draft:
         self.end = 0  # the first frame that has not been ordered
         self.waiting = 0  # frames that are made and not yet taken
         self._takes_words = takes_words
-        self._heard = 0  # frames whose audio has been taken from the timeline
+        self._heard_frames = 0  # frames whose audio has been taken from the timeline
         self._words_dropped_from: int | None = None
         self._made: deque[Motion] = deque()
 
@@ -68,8 +68,8 @@ class Draft:
         planned = max(schedule.horizon, earlier + schedule.hop)
         planned = token_frames * math.ceil(planned / token_frames)
         known = min(planned - earlier if schedule.look_ahead else schedule.hop, pending)
-        heard, self._heard = self._heard, max(self._heard, first + known)
-        audio = timeline.take_audio(first_sample(self._heard) - first_sample(heard))
+        heard, self._heard_frames = self._heard_frames, max(self._heard_frames, first + known)
+        audio = timeline.take_audio(first_sample(self._heard_frames) - first_sample(heard))
         words = timeline.take_words()
         dropped_from, self._words_dropped_from = self._words_dropped_from, None
         self.end += (count := min(schedule.hop, pending))
@@ -101,7 +101,7 @@ class Draft:
         if undone := self.end - frame:
             kept = self.take(self.waiting)[:-undone]
             self._made, self.waiting = deque([kept] if len(kept) else []), len(kept)
-        self.end = self._heard = frame
+        self.end = self._heard_frames = frame
         if drop_words and self._words_dropped_from is None:
             self._words_dropped_from = frame
 
@@ -121,7 +121,8 @@ class _Memory:
     def generator(self, seed: int, token: int) -> np.random.Generator:
         """Runs within one token share their noise, so only newer audio revises its plan."""
         if self._noise and self._noise[0] == token:  # Going back is quicker than seeding anew.
-            _, generator, generator.bit_generator.state = self._noise
+            _, generator, state = self._noise
+            generator.bit_generator.state = state
         else:
             generator = np.random.default_rng([seed, token])
             self._noise = token, generator, generator.bit_generator.state

@@ -25,8 +25,8 @@ _MOST_REQUESTS = 16  # for gestures, between two steps of one agent
 
 
 @dataclass(eq=False)
-class Part:
-    """One agent's part in the performance: all that the planner and the layers know of it."""
+class Role:
+    """One agent's role in the performance: all that the planner and the layers know of it."""
 
     timeline: Timeline
     direction: Direction
@@ -64,35 +64,35 @@ class Performer:
         if self.chooser:
             self.chooser.choose([])
 
-    def new_part(self, timeline: Timeline, seed: int) -> Part:
-        return Part(timeline, Direction(seed), [layer.new_state() for layer in self.layers])
+    def new_role(self, timeline: Timeline, seed: int) -> Role:
+        return Role(timeline, Direction(seed), [layer.new_state() for layer in self.layers])
 
-    def request(self, part: Part, name: str, target: Point | None) -> None:
-        """Start a gesture at the part's next frame."""
+    def request(self, role: Role, name: str, target: Point | None) -> None:
+        """Start a gesture at the role's next frame."""
         if name not in self.library:
             raise UserError(f"there is no gesture {name!r}; choose from {', '.join(self.library)}")
-        if len(part.direction.cues) >= _MOST_REQUESTS:
+        if len(role.direction.cues) >= _MOST_REQUESTS:
             raise UserError("too many gestures were asked for at once; send each when it is due")
-        part.direction.cues.append(GestureCue(name, part.frame, part.frame, target))
-        part.planner_state.strokes[name] = part.frame / FPS
+        role.direction.cues.append(GestureCue(name, role.frame, role.frame, target))
+        role.planner_state.strokes[name] = role.frame / FPS
 
-    def step(self, parts: Sequence[Part], drafts: Sequence[Motion]) -> Frames:
-        """Take the model's frames for each part, equally many, through every layer."""
+    def step(self, roles: Sequence[Role], drafts: Sequence[Motion]) -> Frames:
+        """Take the model's frames for each role, equally many, through every layer."""
         count = len(drafts[0])
         frames = Frames(
             np.array([draft.rotations for draft in drafts]),
             np.array([draft.root for draft in drafts]),
             {name: np.array([d.channels[name] for d in drafts]) for name in drafts[0].channels},
         )
-        directions = [part.direction for part in parts]
-        for part, direction in zip(parts, directions, strict=True):
-            own = range(part.frame, part.frame + count)
+        directions = [role.direction for role in roles]
+        for role, direction in zip(roles, directions, strict=True):
+            own = range(role.frame, role.frame + count)
             automatic = direction.intensity > 0
-            direction.cues += self._planner.cues(part.timeline, part.planner_state, own, automatic)
-        first_frames = np.array([part.frame for part in parts])
+            direction.cues += self._planner.cues(role.timeline, role.planner_state, own, automatic)
+        first_frames = np.array([role.frame for role in roles])
         context = Context(first_frames, frames.channels[VOICE][..., 0], directions)
         for index, layer in enumerate(self.layers):
-            layer.apply(frames, context, [part.layer_states[index] for part in parts])
+            layer.apply(frames, context, [role.layer_states[index] for role in roles])
         for direction in directions:
             direction.cues, direction.interrupted = [], False
         return frames

@@ -161,5 +161,4 @@ def _span(row: Word) -> tuple[float, float]:
     """When a row was spoken. A recogniser's is estimated from when it became known."""
     if not row.recognised:
         return row.start, row.end
-    last_start = row.start - _RECOGNISER_LAG
-    return last_start - _WORD_SECONDS * row.text.count(" "), last_start + _WORD_SECONDS
+    return row.start - _RECOGNISER_LAG, row.start - _RECOGNISER_LAG + _WORD_SECONDS

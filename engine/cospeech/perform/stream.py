@@ -52,7 +52,7 @@ class GestureStream:
         # A model that knows words only as cues for gestures must not make them beside the library.
         takes_words = native or not model.bundle.hearing.words_cue_gestures
         self.draft = Draft(model, seed, native, takes_words)
-        self.part = self.performer.new_part(self.timeline, seed)
+        self.role = self.performer.new_role(self.timeline, seed)
         self.last_rotations = np.broadcast_to(quat.IDENTITY, (len(self._joints()), 4))
         self._finished = False
         self.set_style(None)
@@ -62,18 +62,18 @@ class GestureStream:
 
     def set_style(self, style: Style, intensity: float = 1.0) -> None:
         """Takes effect at the model's next run, which carries on from the present pose."""
-        speakers, direction = self.model.bundle.speakers, self.part.direction
+        speakers, direction = self.model.bundle.speakers, self.role.direction
         self._speaker_vector = speaker_vector(speakers, style, intensity)
         direction.style = dict(zip(speakers, self._speaker_vector[:-1].tolist(), strict=True))
         direction.intensity = intensity
 
     def look(self, target: Sequence[float] | None) -> None:
         """Face a point from the next frame on; None is straight ahead."""
-        self.part.direction.look = _point(target)
+        self.role.direction.look = _point(target)
 
     def gesture(self, name: str, target: Sequence[float] | None = None) -> None:
         """Start one of the library's gestures at the next frame. `point` aims at `target`."""
-        self.performer.request(self.part, name, _point(target))
+        self.performer.request(self.role, name, _point(target))
 
     def push_audio(self, samples: np.ndarray) -> None:
         """Mono, 16 kHz, full scale at 1. Samples that are not finite count as silence."""
@@ -87,13 +87,25 @@ class GestureStream:
         """Times are seconds of this stream's audio. Push words a few seconds ahead if you can."""
         self.timeline.add_words(words)
 
-    def interrupt(self) -> set[str]:
-        """Forget the speech from `open_frame` on. Returns the passages that end before that."""
-        frame, direction = self.open_frame, self.part.direction
+    def interrupt(self) -> list[str]:
+        """Forget the speech from `open_frame` on. Returns what `Timeline.drop_from` does."""
+        frame = self.open_frame
         self.draft.restart_at(frame, drop_words=True)
-        direction.cues, direction.interrupted = [], True
-        self.part.planner_state.strokes.clear()
+        self.role.direction.cues.clear()
+        self._stop_gestures()
         return self.timeline.drop_from(frame)
+
+    def skip(self, frames: int, drafted_too: bool) -> range:
+        """Pass over this much of the coming speech. Returns the samples that were cut."""
+        if drafted_too and self.has_live_mode:
+            self.draft.restart_at(self.frame, drop_words=False)
+            self.timeline.unhear_from(self.frame)
+        self._stop_gestures()
+        return self.timeline.skip(frames)
+
+    def _stop_gestures(self) -> None:
+        self.role.direction.interrupted = True
+        self.role.planner_state.strokes.clear()
 
     def take_back_audio(self, frame: int) -> None:
         """Forget the audio from this frame on, as far as it can still be changed."""
@@ -111,7 +123,7 @@ class GestureStream:
     @property
     def frame(self) -> int:
         """The next one to be given out."""
-        return self.part.frame
+        return self.role.frame
 
     @property
     def open_frame(self) -> int:
@@ -161,7 +173,7 @@ def give_out(streams: Sequence[GestureStream], hops: Sequence[int]) -> list[Moti
         if batch[0].draft.native:
             frames = Frames(own[0].rotations[None], own[0].root[None])
         else:
-            frames = batch[0].performer.step([stream.part for stream in batch], own)
+            frames = batch[0].performer.step([stream.role for stream in batch], own)
         previous = np.array([stream.last_rotations for stream in batch])
         by_frame = quat.without_sign_flips(frames.rotations.swapaxes(0, 1), previous)
         for agent, stream in enumerate(batch):
@@ -175,7 +187,7 @@ def give_out(streams: Sequence[GestureStream], hops: Sequence[int]) -> list[Moti
                 {name: values[agent] for name, values in frames.channels.items()},
                 sorted(events, key=attrgetter("frame")),
             )
-            stream.last_rotations, stream.part.frame = by_frame[-1, agent].copy(), end
+            stream.last_rotations, stream.role.frame = by_frame[-1, agent].copy(), end
     return [motions[stream] for stream in streams]
 
 

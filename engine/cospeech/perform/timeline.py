@@ -17,6 +17,7 @@ from cospeech_client.wire import FPS, Event
 
 INTERRUPTED = "interrupted"
 _EVENTS_A_FRAME = 64  # The rest wait for the next frame, so that a flood of words costs little.
+_WORDS_AT_ONCE = 200  # of an utterance are placed; the rest wait for later frames likewise
 _KEPT_SECONDS = 2.0  # after a passage ends, for words that are aligned or recognised late
 
 
@@ -28,7 +29,7 @@ class Timeline:
         self.passages: deque[Passage] = deque()  # those that have started, in order
         self.whole_stream = WholeStream()
         self._audio: deque[np.ndarray] = deque()  # what the model has not heard yet
-        self._heard = 0  # where that starts
+        self._heard_samples = 0  # where that starts
         self._words: deque[Word] = deque()  # placed, and not yet given to the model
         self._events: list[tuple[int, int, Event]] = []  # a heap, by frame and then by age
         self._ages = itertools.count()
@@ -61,7 +62,7 @@ class Timeline:
 
     def take_audio(self, count: int) -> np.ndarray:
         """The next `count` samples, which must be there."""
-        self._heard += count
+        self._heard_samples += count
         parts = []
         while count:
             block = self._audio.popleft()
@@ -79,13 +80,14 @@ class Timeline:
 
     def take_events(self, first: int, end: int) -> Iterator[Event]:
         """What happens in these frames. An event that is overdue happens in the first."""
+        if behind := next((p for p in self.passages if self._can_place_a_word(p)), None):
+            self._place_words(behind)
         for _ in range(_EVENTS_A_FRAME * (end - first)):
             if not self._events or self._events[0][0] >= end:
                 break
             frame, _, event = heapq.heappop(self._events)
-            yield (
-                event if event.frame == frame >= first else replace(event, frame=max(frame, first))
-            )
+            frame = max(frame, first)
+            yield event if event.frame == frame else replace(event, frame=frame)
         while self.passages and self.passages[0].ending:
             if self.passages[0].end + _KEPT_SECONDS > first / FPS:
                 break
@@ -94,44 +96,63 @@ class Timeline:
     def drop_audio_from(self, frame: int) -> None:
         """New audio follows on at this frame. The model must have heard all that is before it."""
         self._audio.clear()
-        self._heard = self.samples = first_sample(frame)
+        self._heard_samples = self.samples = first_sample(frame)
 
-    def drop_from(self, frame: int) -> set[str]:
-        """Forget everything from this frame on. Returns the passages that still end before it."""
+    def drop_from(self, frame: int) -> list[str]:
+        """Forget all speech from this frame on.
+
+        Returns the names of the passages that end by themselves before it, and have yet to say so.
+        """
         self.drop_audio_from(frame)
         self.passages.clear()
         self.whole_stream = WholeStream()
         self._words.clear()
-        self._events = sorted(e for e in self._events if e[0] < frame or e[2].reason == INTERRUPTED)
-        return {e.utterance for *_, e in self._events if e.reason not in ("", INTERRUPTED)}
+        self._events = sorted(
+            (at, age, event)
+            for at, age, event in self._events
+            if at < frame or event.reason == INTERRUPTED or event.type == "stalled"
+        )
+        endings = (event for *_, event in self._events if event.type == "ended")
+        return [event.utterance for event in endings if event.reason != INTERRUPTED]
 
     @property
     def unheard_samples(self) -> int:
-        return self.samples - self._heard
+        return self.samples - self._heard_samples
+
+    def unhear_from(self, frame: int) -> None:
+        """The model starts again at this frame. What it had heard is gone, so silence stands in."""
+        self._audio.appendleft(np.zeros(self._heard_samples - first_sample(frame), np.float32))
+        self._heard_samples = first_sample(frame)
 
     def skip(self, frames: int) -> range:
-        """Cut out audio that the model has not heard yet, so that all that follows comes sooner.
+        """Bring every passage forward by this many frames, cutting out the audio that comes first.
 
-        Returns the samples that were cut, which may be fewer than asked for.
+        Returns the samples that were cut. Only those that the model has not heard can be.
         """
-        cut = range(self._heard, min(self._heard + first_sample(frames), self.samples))
+        samples, seconds = first_sample(frames), frames / FPS
+        cut = range(self._heard_samples, min(self._heard_samples + samples, self.samples))
         self.take_audio(len(cut))
-        self._heard, self.samples = cut.start, self.samples - len(cut)
+        self._heard_samples, self.samples = cut.start, self.samples - len(cut)
         for passage in self.passages:
-            passage.move(-len(cut))
+            passage.move(-samples)
         self.whole_stream = WholeStream()
-        seconds = len(cut) / SAMPLE_RATE
         self._words = deque(Word(w.text, w.start - seconds, w.end - seconds) for w in self._words)
-        frames = round(seconds * FPS)
         self._events = [(frame - frames, age, event) for frame, age, event in self._events]
         return cut
 
+    def _can_place_a_word(self, passage: Passage) -> bool:
+        return bool(passage.unplaced) and passage.on_timeline(passage.unplaced[0].start) < math.inf
+
     def _place_words(self, passage: Passage) -> None:
-        while passage.unplaced:
-            word = passage.unplaced[0]
-            if (start := passage.on_timeline(word.start)) == math.inf:
+        whole = passage is self.whole_stream
+        for _ in range(len(passage.unplaced) if whole else _WORDS_AT_ONCE):
+            if not self._can_place_a_word(passage):
                 return
-            passage.unplaced.popleft()
+            word = passage.unplaced.popleft()
             if text := " ".join(TAG.sub(" ", word.text).split()):
+                start = passage.on_timeline(word.start)
                 self._words.append(Word(text, start, word.end + (start - word.start)))
-                self.announce(Event("word", round(start * FPS), text=text))
+                frame = round(start * FPS)
+                if not whole:  # Rounding must not put a word after its passage's end.
+                    frame = min(frame, whole_frames(round(passage.end * SAMPLE_RATE)))
+                self.announce(Event("word", frame, text=text))

@@ -28,6 +28,7 @@ from cospeech_client.wire import FPS, Event, Pose
 
 _EARLY = 0.02  # seconds before a frame is due that work on it starts
 _STALL = 1.0  # seconds behind its clock, beyond which an agent stops trying to catch up
+_SLICES_AT_ONCE = 8  # that may be converted so that a stall can skip them
 _RECOGNISE_AHEAD = 2 * FPS  # frames beyond the next hop
 _MAX_TEXT = 50_000  # A token bucket limits text, in characters. This is its size,
 _TEXT_A_FRAME = 20  # and this is how much each frame refills.
@@ -87,6 +88,7 @@ class Agent:
         if self.utterances.active:
             raise UserError(f"{self.name} is saying an utterance; wait for its end, or interrupt")
         self._restore(request.restore)
+        self._recover_from_stall(now)
         self.live.accept(request, now, hop)
 
     def say(self, parts: Sequence[Say], now: float) -> tuple[str, float | None]:
@@ -107,14 +109,14 @@ class Agent:
     def words(self, text: str) -> None:
         self._check_text(len(text) + 1)
         self._text_left -= len(text) + 1
-        seconds = self.stream.open_frame / FPS
+        seconds = max(self.stream.open_frame, self.live.end_frame) / FPS
         self.stream.push_words([Word(text, seconds, seconds, recognised=True)])
 
     def interrupt(self) -> int:
         """Returns the first frame that is made without the speech."""
         self._check_not_following_file()
         frame = self.stream.open_frame
-        self.utterances.interrupt(frame, over=self.stream.interrupt())
+        self.utterances.interrupt(frame, ending_sooner=self.stream.interrupt())
         self.live.stop()
         self.intake.clear()
         self.tape.clear()
@@ -131,7 +133,8 @@ class Agent:
         plan.perform_at = due(stream.frame) - _EARLY if stream.draft.waiting else math.inf
         plan.draft_at = due(stream.draft.end - self._lead) - _EARLY
         if stream.has_live_mode and stream.draft.waiting:
-            plan.draft_at = math.inf  # What is drafted can be taken back only one run at a time.
+            # A draft keeps only its last run's seed, so an earlier run could not be taken back.
+            plan.draft_at = math.inf
             return
         source = next(source for source in self._sources if source.active)
         shortest = plan.hop if source in (self.live, self.file) else hop
@@ -144,9 +147,8 @@ class Agent:
         """The model's next run, on silence if there is too little audio."""
         self._recover_from_stall(now)
         if not self.stream.ready:
-            self.utterances.give_up_waiting(now)
-            while self.intake and not self.stream.ready:
-                self.intake.convert_slice()
+            if not self.stream.pending_frames:
+                self.utterances.give_up_waiting(now)
             self.tape.fill_to(self.stream.draft.end + self.stream.schedule.hop)
         order = self.stream.order()
         if self.file:
@@ -207,11 +209,16 @@ class Agent:
         log.warning("%s fell %.1f s behind; carrying on from here", self.name, behind)
         frames = math.floor(behind * FPS)
         self.clock.postpone(frames)
-        if not self.file:
-            while self.intake and self.stream.timeline.unheard_samples < first_sample(frames):
+        for _ in range(_SLICES_AT_ONCE):
+            if self.stream.timeline.unheard_samples < first_sample(frames):
                 self.intake.convert_slice()
-            self.tape.skip(frames)
-            self.live.skipped()
+        # Live audio may be the cause of the wait, so only what is beyond its next hop is a backlog.
+        backlog = self.stream.pending_frames - self._mode.hop
+        if self.utterances.active:
+            self.tape.skip(frames, drafted_too=True)
+        elif backlog > 0 and not self.file:
+            self.tape.skip(min(frames, backlog), drafted_too=False)
+        self.live.stalled()
         self.stream.timeline.announce(Event("stalled", self.stream.frame, seconds=frames / FPS))
 
     def _restore(self, style: ChosenStyle | None) -> None:

@@ -33,8 +33,8 @@ class Load:
         `aside` means that the work was on another thread.
         """
         self._stepping += seconds
-        # Any agent may turn to live audio, which runs the model at every hop. Only a whole window
-        # stands for many steps.
+        # A run counts as one step even if it made a few more frames than the hop, because any agent
+        # may turn to live audio and then needs a run at each step. A window is shared among steps.
         self._steps += sum(n / self.hop if n == WINDOW_FRAMES else 1 for n in runs)
         self._busy += seconds if aside else 0
 

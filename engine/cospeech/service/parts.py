@@ -43,6 +43,11 @@ class Parts:
         self._kept_until[name] = now + _KEPT_SECONDS
         return []
 
+    @property
+    def names(self) -> set[str]:
+        """The agents that have parts waiting."""
+        return {name for name, chunks in self._held.items() if chunks}
+
     def drop(self, name: str) -> None:
         self._held.pop(name, None)
         self._kept_until.pop(name, None)

@@ -71,6 +71,8 @@ class Stage:
                 if name not in self.agents:
                     raise UserError(f"there is no agent {name!r}; ask for the status to list them")
             case messages.Say():
+                if request.more and name not in self.agents:
+                    self._check_room(len((self._parts.names | self.agents.keys()) - {name}))
                 if not (parts := self._parts.gather(request, now)):
                     return {}
         if isinstance(request, messages.Remove):
@@ -104,12 +106,16 @@ class Stage:
                 return {"frame": agent.interrupt()}
         return {}
 
-    def _new_agent(self, name: str, now: float, seed: int | None = None) -> Agent:
-        config, count = self._config, len(self.agents)
-        if count >= config.max_agents:
+    def _check_room(self, count: int) -> None:
+        """For one more agent than `count`."""
+        if count >= self._config.max_agents:
             raise UserError(f"there are {count} agents already; remove one, or raise max_agents")
         if not self.load.has_room(count + 1):
             raise UserError(f"the engine is overloaded with {count} agents; start another")
+
+    def _new_agent(self, name: str, now: float, seed: int | None = None) -> Agent:
+        config = self._config
+        self._check_room(len(self.agents))
         if seed is None:  # Each name has its own, or a crowd would idle in unison.
             seed = config.seed + (0 if name == wire.DEFAULT_AGENT else zlib.crc32(name.encode()))
         stream, lead, phase = self._new_stream(seed), self._scheduler.lead, next(self._phases)

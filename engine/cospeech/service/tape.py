@@ -76,9 +76,9 @@ class Tape:
                 while pieces and pieces[-1].end > self.stream.samples:
                     pieces.pop()
 
-    def skip(self, frames: int) -> None:
+    def skip(self, frames: int, drafted_too: bool) -> None:
         """Cut this much out of the audio that is still to come."""
-        cut = self.stream.timeline.skip(frames)
+        cut = self.stream.skip(frames, drafted_too)
         kept = self._unplayed, self._unrecognised
         self.clear()
         self._unplayed, self._unrecognised = (

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class LiveSource:
-    """Sets the agent's clock by its audio, and skips the backlog that a stall leaves.
+    """Sets the agent's clock by its audio, and sheds the backlog of a sender that stalled.
 
     Audio sent all at once makes a backlog too, but no more follows it, so it is played in full.
     """
@@ -38,11 +38,15 @@ class LiveSource:
         self._end = 0  # the sample where its audio ends
         self._arrived = -math.inf
         self._caught_up_at = -math.inf  # when there last was no backlog
-        self._skipping = False
+        self._shedding = False
 
     @property
     def active(self) -> bool:
         return first_sample(self._tape.stream.draft.end) < self._end
+
+    @property
+    def end_frame(self) -> int:
+        return whole_frames(self._end)
 
     def schedule(self, hop: int) -> Schedule:
         return with_hop(self._mode, max(hop, self._mode.hop))
@@ -57,7 +61,7 @@ class LiveSource:
                 self._tape.fill_to(stream.frame + own_hop - 1)
         frame = whole_frames(stream.samples)
         backlog = self._clock.due(frame - hop) + self._intake.seconds - now
-        if self._skips(request, backlog, now):
+        if self._sheds(request, backlog, now):
             return
         if request.rate != self._resampler.rate:
             self._resampler = Resampler(request.rate)
@@ -66,8 +70,8 @@ class LiveSource:
         if whole_frames(stream.samples) > frame:
             self._clock.audio_arrived(frame, now, hop)
 
-    def skipped(self) -> None:
-        """Call when audio has been cut out of the timeline."""
+    def stalled(self) -> None:
+        """Call when the clock has given up on lost time, and audio may have been cut."""
         self._end = min(self._end, self._tape.stream.samples)
         self._clock.audio_stopped()
 
@@ -78,13 +82,13 @@ class LiveSource:
         self._tape.write(samples, arrived, recognise=True)
         self._end = self._tape.stream.samples
 
-    def _skips(self, request: Audio, backlog: float, now: float) -> bool:
+    def _sheds(self, request: Audio, backlog: float, now: float) -> bool:
         """`backlog` is the seconds that this chunk would wait for its turn."""
         paused = now - self._arrived > _PATIENCE
         self._arrived, self.wait_until = now, now + request.seconds + _PATIENCE
-        if paused or backlog < (0.5 / FPS if self._skipping else BACKLOG):
-            self._caught_up_at, self._skipping = now, False
-        elif now - self._caught_up_at > _STANDING and not self._skipping:
-            self._skipping = True
+        if paused or backlog < (0.5 / FPS if self._shedding else BACKLOG):
+            self._caught_up_at, self._shedding = now, False
+        elif now - self._caught_up_at > _STANDING and not self._shedding:
+            self._shedding = True
             log.warning("%s's live audio is %.1f s behind; skipping that", request.agent, backlog)
-        return self._skipping
+        return self._shedding

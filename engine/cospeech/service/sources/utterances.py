@@ -50,6 +50,8 @@ class UtteranceSource:
         self.unaligned: deque[UnalignedScript] = deque()  # in the order they will be said
         self._tape, self._intake = tape, intake
         self._in_line: deque[Utterance] = deque()  # from the first that is still open
+        # Names whose ending is yet to come from before an interrupt. A new utterance may have one.
+        self._forgotten: list[str] = []
         self._numbers = itertools.count(1)
 
     @property
@@ -129,15 +131,19 @@ class UtteranceSource:
 
     def notice(self, event: Event) -> None:
         """Call with each event as its frame is made."""
-        # An interrupted utterance is gone already, and a new one may have taken its name.
-        if event.type == "ended" and event.reason != INTERRUPTED:
-            self.unended.pop(event.utterance, None)
+        if event.type != "ended" or event.reason == INTERRUPTED:
+            return
+        if event.utterance in self._forgotten:
+            self._forgotten.remove(event.utterance)
+        else:
+            del self.unended[event.utterance]
 
-    def interrupt(self, frame: int, over: set[str]) -> None:
-        """End every utterance at this frame, but for those that are `over` before it."""
+    def interrupt(self, frame: int, ending_sooner: list[str]) -> None:
+        """End every utterance at this frame, but for those that end by themselves before it."""
         for name in self.unended:
-            if name not in over:
+            if ending_sooner.count(name) == self._forgotten.count(name):
                 self._tape.stream.timeline.announce(Event("ended", frame, name, INTERRUPTED))
+        self._forgotten = ending_sooner
         for script in self.unaligned:
             script.dropped = True
         self.unaligned.clear()

@@ -21,7 +21,7 @@ from cospeech_client.sockets import Link, open_socket
 
 _TICK = 0.05  # seconds between looks at the requests that wait for a reply
 _TIMEOUT = 10.0  # seconds, for a request that states none
-_MOST_WAITING = 100  # requests for one engine; beyond that, it counts as stuck
+_MOST_BYTES = 2**28  # of requests that wait for one engine; beyond that, it counts as stuck
 
 log = logging.getLogger(__name__)
 
@@ -41,15 +41,18 @@ class _Back:
     def __init__(self, front: ZeroMq, address: str, config: Config) -> None:
         self._front, self._link = front, Link(address, config.keys, front.context)
         self._waiting: dict[bytes, _Waiting] = {}  # by ticket, in order of arrival
+        self._bytes, self._next_look = 0, -math.inf
         front.poller.register(self._link.socket, zmq.POLLIN)
 
     def forward(self, envelope: list[bytes], payload: memoryview, agent: str) -> None:
         timeout = wire.timeout_in(envelope[1:])
         deadline = perf_counter() + (_TIMEOUT if timeout == math.inf else timeout)
         request, ticket = _Waiting(envelope, payload, agent, deadline), uuid.uuid4().bytes
-        self.tend()  # Earlier requests go first.
-        if len(self._waiting) < _MOST_WAITING and self._send(ticket, request):
+        if self._link.was_lost():
+            self._send_again(everything=True)
+        if self._bytes < _MOST_BYTES and self._send(ticket, request):
             self._waiting[ticket] = request
+            self._bytes += len(payload)
         else:
             self._refuse(request)
 
@@ -62,13 +65,21 @@ class _Back:
             if msgpack.unpackb(reply).get("retry"):
                 self._waiting[ticket].sent = False
             else:
-                self._front.speech.send_multipart([*self._waiting.pop(ticket).envelope, reply])
-        lost, now = self._link.was_lost(), perf_counter()
+                self._front.speech.send_multipart([*self._take(ticket).envelope, reply])
+        if (now := perf_counter()) > self._next_look:
+            self._next_look = now + _TICK
+            self._send_again(everything=self._link.was_lost())
+
+    def _send_again(self, everything: bool) -> None:
         for ticket, request in list(self._waiting.items()):
-            if now > request.deadline:
-                self._refuse(self._waiting.pop(ticket))
-            elif lost or not request.sent:
+            if perf_counter() > request.deadline:
+                self._refuse(self._take(ticket))
+            elif everything or not request.sent:
                 self._send(ticket, request)
+
+    def _take(self, ticket: bytes) -> _Waiting:
+        self._bytes -= len(self._waiting[ticket].payload)
+        return self._waiting.pop(ticket)
 
     def _send(self, ticket: bytes, request: _Waiting) -> bool:
         request.sent = self._link.send(ticket, request.payload, request.deadline - perf_counter())

@@ -40,7 +40,8 @@ class ZeroMq:
         self._ringer.setblocking(False)
         self.poller.register(self._bell.fileno(), zmq.POLLIN)
         self._woke = perf_counter()
-        self._stall, self._stall_matters_until = 0.0, -math.inf
+        self._stall = 0.0  # seconds of the latest hang, while requests from it may be waiting
+        self._stall_matters_until = -math.inf  # After this, an empty socket means that none is.
         try:
             self._open(config)
         except BaseException:
@@ -76,8 +77,8 @@ class ZeroMq:
     def wait(self, seconds: float) -> None:
         self.ready = dict(self.poller.poll(math.ceil(1000 * seconds)))
         before, self._woke = self._woke, perf_counter()
-        if self._woke > self._stall_matters_until and self.speech not in self.ready:
-            self._stall = 0.0
+        if self.speech not in self.ready:
+            self._found_no_request()
         if (gap := self._woke - before) > _NOTICED_STALL:
             self._stall, self._stall_matters_until = (
                 max(gap, self._stall),
@@ -89,6 +90,10 @@ class ZeroMq:
             version, ticket, *_, key = self._gate.recv_multipart()
             code = b"200" if z85.encode(key) in self._allowed else b"400"
             self._gate.send_multipart([version, ticket, code, b"", b"", b""])
+
+    def _found_no_request(self) -> None:
+        if self._woke > self._stall_matters_until:
+            self._stall = 0.0
 
     def wake(self) -> None:
         """End a wait, from any thread."""
@@ -113,7 +118,7 @@ class ZeroMq:
             try:
                 *parts, payload = self.speech.recv_multipart(zmq.NOBLOCK, copy=False)
             except zmq.Again:
-                return
+                return self._found_no_request()
             envelope = [part.bytes for part in parts]
             stall = max(self._stall, perf_counter() - self._woke)
             if stall > _NOTICED_STALL and stall > wire.timeout_in(envelope[1:]):
