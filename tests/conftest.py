@@ -1,3 +1,4 @@
+import os
 import signal
 from pathlib import Path
 
@@ -5,6 +6,8 @@ import pytest
 
 import cospeech  # This turns off the libraries' telemetry before any test module loads one.
 
+# As in the command. On a busy machine, threads make small products ten times slower.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -53,8 +53,11 @@ def service(monkeypatch):
 
 
 def children():
-    alive = [c for c in psutil.Process().children() if c.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in alive if alignment.__name__ in child.cmdline()]
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):  # It may die while it is being looked at.
+            found += [child] if alignment.__name__ in child.cmdline() else []
+    return found
 
 
 def test_nothing_starts_or_loads_until_it_is_needed(service):

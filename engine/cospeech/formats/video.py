@@ -45,7 +45,7 @@ def write_frames(
         av.open(str(scratch.absolute()), "w", "mp4", {"movflags": "+faststart"}) as container,
     ):
         video = container.add_stream("h264", FPS, {"preset": "veryfast", "crf": "20"})
-        video.width, video.height, video.pix_fmt = *size, "yuv420p"
+        video.cctx.width, video.cctx.height, video.cctx.pix_fmt = *size, "yuv420p"
         sound = container.add_stream("aac", _AUDIO_RATE, layout="mono") if audio else None
         for frame, picture in enumerate(tqdm(frames, "Video", count, False, disable=None)):
             if sound and frame % FPS == 0 and len(samples := next(seconds)):
