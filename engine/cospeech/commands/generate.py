@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     from cospeech.formats.inputs import check_output
     from cospeech.formats.output import motion_writer
     from cospeech.formats.pairing import best_transcript
-    from cospeech.offline import gesture
+    from cospeech.preloading import importing_meanwhile
 
     is_folder = arguments.audio.is_dir()
     if is_folder != bool(arguments.format):
@@ -48,7 +48,9 @@ def run(arguments: argparse.Namespace) -> None:
     for audio, transcripts, output in jobs:
         check_output(output, [audio, *transcripts, arguments.rig])
     write = motion_writer(jobs[0][2].suffix, arguments.rig, arguments.native)
-    model = open_model(arguments, arguments.model, arguments.sampler, arguments.steps)
+    with importing_meanwhile("cospeech.offline", *(["chardet"] if arguments.words else [])):
+        model = open_model(arguments, arguments.model, arguments.sampler, arguments.steps)
+    from cospeech.offline import gesture
 
     failures = 0
     for audio, transcripts, output in tqdm(jobs, "Files", unit="file", disable=not is_folder):

@@ -10,7 +10,6 @@ from cospeech.formats.bvh_reader import read_bvh
 from cospeech.formats.bvh_writer import animated_bvh, bvh_skeleton, write_bvh
 from cospeech.formats.humanoid_glb import animated_mannequin, vrm_animation
 from cospeech.formats.npz import write_npz
-from cospeech.formats.video import write_video
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion
 
@@ -27,6 +26,8 @@ def motion_writer(suffix: str, rig: Path | None = None, native: bool = False) ->
         case ".vrma", None:
             return lambda path, motion, _: vrm_animation(motion).write(path)
         case ".mp4", None:
+            from cospeech.formats.video import write_video  # Only it needs Pillow, which is slow.
+
             return lambda path, motion, audio: write_video(path, [motion], audio)
         case ".glb", None:
             return lambda path, motion, _: animated_mannequin(motion).write(path)

@@ -56,7 +56,7 @@ class KeyedGesture:
 
     @property
     def triggers(self) -> tuple[str, ...]:
-        return self._heading.triggers
+        return self._file.triggers if self._file else ()  # The classifier chooses ours.
 
     @cached_property
     def _tracks(self) -> Tracks:

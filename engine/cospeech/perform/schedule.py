@@ -1,7 +1,9 @@
 """The numbers that tell the modes apart."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+from cospeech.choices import SOURCES
 from cospeech.speech.hearing import WINDOW_FRAMES
 
 
@@ -22,3 +24,8 @@ LIVE = Schedule(hop=1, horizon=3)
 # errors back until the arms no longer settle.
 AHEAD = Schedule(hop=3, horizon=6, look_ahead=True)
 MODES = {"live": LIVE, "window": WINDOW}
+
+
+def chosen_mode(mode: str, source: str | Path, has_live: bool = True) -> Schedule:
+    """The schedule that the `mode` setting gives live audio and files."""
+    return MODES.get(mode, LIVE if has_live and source in SOURCES else WINDOW)

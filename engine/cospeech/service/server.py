@@ -12,14 +12,12 @@ from typing import Any, Self
 import numpy as np
 
 from cospeech.audio.devices import Microphone
-from cospeech.audio.files import audio_blocks
 from cospeech.choices import SOURCES
 from cospeech.config import Config
 from cospeech.model.runtime import Model
+from cospeech.perform.schedule import chosen_mode
+from cospeech.preloading import importing_meanwhile
 from cospeech.service import messages
-from cospeech.service.loop import Loop
-from cospeech.service.recognition import Recognition
-from cospeech.service.stage import Stage, chosen_mode
 from cospeech.service.transports.zeromq import ZeroMq
 from cospeech_client.wire import DEFAULT_AGENT
 
@@ -35,10 +33,16 @@ class Server:
         with ExitStack() as stack:
             # First, so that subscribers connect while the model loads.
             self.sockets = stack.enter_context(ZeroMq(config))
-            frames = chosen_mode(config).horizon
-            model = Model(
-                config.model, threads=config.threads, backend=config.backend, frames=frames
-            )
+            frames = chosen_mode(config.mode, config.source).horizon
+            with importing_meanwhile("cospeech.service.loop"):
+                model = Model(
+                    config.model, threads=config.threads, backend=config.backend, frames=frames
+                )
+            from cospeech.audio.files import audio_blocks
+            from cospeech.service.loop import Loop
+            from cospeech.service.recognition import Recognition
+            from cospeech.service.stage import Stage
+
             self.stage = stack.enter_context(closing(Stage(model, config, perf_counter)))
             self._loop = Loop(self.stage, self.sockets, config.max_message_mb)
             # A mistake in the source is reported before a download starts.
@@ -46,6 +50,7 @@ class Server:
                 stack.enter_context(Microphone(config.microphone, self._capture))
             elif config.source not in SOURCES:
                 next(audio_blocks(Path(config.source)), None)
+                self._file_blocks = audio_blocks(Path(config.source))
             self.url = ""
             if config.view:
                 from cospeech.viewer.app import Viewer
@@ -67,7 +72,7 @@ class Server:
         cold = True
         agent = None if source == "none" else stage.create(DEFAULT_AGENT, perf_counter())
         if agent and source not in SOURCES:
-            agent.play(audio_blocks(Path(source)))
+            agent.play(self._file_blocks)
             agent.replan(stage.load.hop)
         while not self._stopped.is_set():
             if agent and agent.file and (agent.finished or not stage.agents):

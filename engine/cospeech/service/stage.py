@@ -7,12 +7,11 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from cospeech.choices import SOURCES
 from cospeech.config import Config
 from cospeech.errors import UserError
 from cospeech.model.runtime import Model
 from cospeech.perform.performer import Performer
-from cospeech.perform.schedule import LIVE, MODES, WINDOW, Schedule
+from cospeech.perform.schedule import chosen_mode
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.service import messages
@@ -28,18 +27,13 @@ _FORGOTTEN_SECONDS = 300.0  # after any speech it had queued, for an agent that 
 log = logging.getLogger(__name__)
 
 
-def chosen_mode(config: Config, has_live: bool = True) -> Schedule:
-    """The schedule for live audio and files."""
-    return MODES.get(config.mode, LIVE if has_live and config.source in SOURCES else WINDOW)
-
-
 class Stage:
     def __init__(self, model: Model, config: Config, clock: Clock) -> None:
         self.agents: dict[str, Agent] = {}
         self.listeners = Listeners()
         self.clock = clock
         self._model, self._config = model, config
-        self._mode = chosen_mode(config, "live" in model.bundle.manifest.modes)
+        self._mode = chosen_mode(config.mode, config.source, "live" in model.bundle.manifest.modes)
         self.performer = Performer(config.gestures, config.gestures_off, config.auto_gestures)
         self._new_stream(0)  # which checks the mode and the style
         self._scheduler = Scheduler(model, self.performer, self._mode, config.max_hop, clock)

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnxruntime
 from onnxruntime import OrtValue
-from packaging.version import Version
 
 from cospeech.errors import UserError
 from cospeech.model.backends.base import Feed, float_graph, output_shape, shapes
@@ -62,6 +61,8 @@ class CudaBackend(BoundSession):
     name = "cuda"
 
     def __init__(self, bundle: Bundle, distilled: bool) -> None:
+        from packaging.version import Version
+
         if PROVIDER not in onnxruntime.get_available_providers():
             raise UserError(f"this onnxruntime has no CUDA; run: {SWAP}")
         if Version(version := onnxruntime.__version__) < Version(_OLDEST):
