@@ -14,7 +14,7 @@ from cospeech_training.corpus.library import (
 )
 from cospeech_training.data.accents import accents, loudness, speaking
 from cospeech_training.evaluation import figures
-from cospeech_training.evaluation.emblems import emblems_in
+from training.emblems import emblems_in
 from training.tiny import motion_for
 
 

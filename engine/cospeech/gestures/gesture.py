@@ -10,7 +10,7 @@ from cospeech.pose import rotations as quat
 from cospeech.pose.arm_ik import MID_UPPER_ARM, MIRROR
 from cospeech.pose.humanoid import JOINT, SIDES
 
-Point = tuple[float, float, float]  # metres from the floor between the feet
+Point = tuple[float, float, float]  # metres from the floor between the feet, in the humanoid's axes
 
 LEFT, RIGHT = 0, 1
 TRUNK = np.arange(JOINT["head"] + 1)  # the hips, three joints of the back, the neck and the head

@@ -10,10 +10,10 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from cospeech.gestures.gesture import Point
 from cospeech_client.wire import Event
 
 State = TypeVar("State")
-Point = tuple[float, float, float]  # metres from the floor between the feet, in the humanoid's axes
 
 CUE_LEAD = 24  # the most frames by which a layer learns of a gesture before its stroke
 

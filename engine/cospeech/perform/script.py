@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from cospeech.gestures.choice import WORDS_AFTER, WORDS_BEFORE, Choice, Chooser
-from cospeech.speech.words import Word
+from cospeech.speech.words import WORD_SECONDS, Word
 from cospeech_client.tags import TAG
 
 _WINDOW = 28  # words that the chooser judges at once
@@ -17,7 +17,6 @@ _WINDOW_CHARACTERS = 1000  # of rows split for one window, which bounds the work
 _SENTENCE_PAUSE = 0.6  # seconds of silence that end a sentence in a transcript with no punctuation
 _RECOGNISER_LAG = 0.5  # seconds, roughly, from a word's start until a recogniser is sure of it
 _NEXT_WORD_WAIT = 0.35  # seconds for which a doubtful recognised word waits for the next
-_WORD_SECONDS = 0.3  # about the mean in conversation
 
 
 class Mark(NamedTuple):
@@ -161,4 +160,4 @@ def _span(row: Word) -> tuple[float, float]:
     """When a row was spoken. A recogniser's is estimated from when it became known."""
     if not row.recognised:
         return row.start, row.end
-    return row.start - _RECOGNISER_LAG, row.start - _RECOGNISER_LAG + _WORD_SECONDS
+    return row.start - _RECOGNISER_LAG, row.start - _RECOGNISER_LAG + WORD_SECONDS

@@ -10,6 +10,7 @@ import numpy as np
 from cospeech_client.wire import FPS
 
 LAUGHTER = "#"  # the whole text of a Word that is a laugh
+WORD_SECONDS = 0.3  # about how long a word lasts in conversation
 WORD_FRAMES = 54  # how long the model sees a word, which is how long its gesture lasts
 # Cosines of a word's age tell the model how far into the gesture it is.
 _AGE_CODE = np.cos(np.pi * np.outer(np.arange(WORD_FRAMES) / WORD_FRAMES, np.arange(1, 9)))

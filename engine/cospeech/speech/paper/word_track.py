@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cospeech.speech.paper.vectors import LookUp
-from cospeech.speech.words import Word, is_laughter
+from cospeech.speech.words import WORD_SECONDS, Word, is_laughter
 from cospeech_client.wire import FPS
 
 FLAGS = ("laughter", "silence")
-_WORD_SECONDS = 0.3  # about the mean in conversation
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation + "\u2018\u2019\u201c\u201d\u2026")
 # GENEA writes a word that is said while laughing as "Yeah#.", and the paper's model learned those
 # with the laughter flag set. "C#" and "#1" do not match.
@@ -71,6 +70,6 @@ def _with_durations(words: Iterable[Word]) -> Iterator[Word]:
     for (start, end), group in groupby(words, lambda word: (word.start, word.end)):
         if start == end:
             texts = [word.text for word in group]
-            yield Word(" ".join(texts), end - _WORD_SECONDS * len(texts), end)
+            yield Word(" ".join(texts), end - WORD_SECONDS * len(texts), end)
         else:
             yield from group
