@@ -6,10 +6,8 @@ import pytest
 from cospeech.speech.features import first_sample
 from cospeech.speech.paper import PaperHearing, spectrum
 from cospeech.speech.paper.encoder import WINDOW_SAMPLES, SpeechEncoder
-from cospeech.speech.paper.extractor import PaperExtractor
+from cospeech.speech.paper.extractor import PITCH_COLUMN, PaperExtractor
 from cospeech.speech.paper.prosody import prosody
-
-PITCH = PaperHearing.voice_column
 
 
 class Echo(SpeechEncoder):
@@ -54,7 +52,7 @@ def test_blocks_join_up(speech):
     np.testing.assert_allclose(values[120:237, 40:104], mel[120:237], atol=1e-4)
     whole = prosody(speech, 0, 240, np.abs(speech).max())
     np.testing.assert_allclose(values[120:239, 104:108], whole[120:239], atol=1e-3)
-    assert 0.3 < (values[:, PITCH] > 0).mean() < 0.9
+    assert 0.3 < (values[:, PITCH_COLUMN] > 0).mean() < 0.9
 
 
 def test_a_block_does_not_end_in_a_click():
@@ -93,7 +91,7 @@ def test_room_noise_stays_quiet_before_speech_and_through_a_long_pause(speech):
     values = PaperExtractor(Echo()).extract(audio, 0)
     for pause in (values[:120], values[-120:]):
         assert pause[:, 108].std() < 0.03
-        assert not pause[:, [PITCH, -1]].any()
+        assert not pause[:, [PITCH_COLUMN, -1]].any()
 
 
 def test_audio_that_was_taken_back_is_forgotten(speech):

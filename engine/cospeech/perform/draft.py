@@ -13,14 +13,13 @@ from cospeech.model.bundle import Bundle
 from cospeech.model.inputs import speech_tokens
 from cospeech.model.runtime import Model
 from cospeech.perform.batches import batches
+from cospeech.perform.layer import PITCH, STRESS, VOICE
 from cospeech.perform.schedule import Schedule
 from cospeech.perform.timeline import Timeline
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.pose.motion import Motion, concatenate
 from cospeech.speech.features import first_sample, whole_frames
 from cospeech.speech.words import Word
-
-VOICE = "voice"  # the channel that is True in frames of speech
 
 
 @dataclass(eq=False)
@@ -205,7 +204,8 @@ def decode(orders: Sequence[Order], tokens: np.ndarray) -> None:
         for n, (row, first) in enumerate(zip(rows, firsts, strict=True)):
             own = slice(n * count, (n + 1) * count)
             heard = orders[row].draft.memory.features[SEED_FRAMES + first :][:count]
-            channels = {VOICE: heard[:, bundle.hearing.voice_column, None] > 0}
+            voice, stress, pitch = bundle.hearing.prosody(heard[:, None])
+            channels = {VOICE: voice, STRESS: stress, PITCH: pitch}
             orders[row].motion = Motion(
                 poses.rotations[own], poses.root[own], poses.skeleton, channels
             )

@@ -11,11 +11,18 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from cospeech.gestures.gesture import Point
+from cospeech.perform.timeline import Timeline
 from cospeech_client.wire import Event
 
 State = TypeVar("State")
 
 CUE_LEAD = 24  # the most frames by which a layer learns of a gesture before its stroke
+
+# Channels that layers can read, each (agents, frames, 1).
+VOICE = "voice"  # True in frames of speech
+STRESS = "stress"  # of the latest stressed syllable, 0 to 1, while it sounds; 0 between them
+PITCH = "pitch"  # octaves above the speaker's usual pitch; 0 where there is none
+PARTNER = "partner"  # True while the partner speaks
 
 
 class GestureCue(NamedTuple):
@@ -38,12 +45,17 @@ class Direction:
     look: Point | None = None  # where the listener is; None is straight ahead
     cues: list[GestureCue] = field(default_factory=list)  # new in this step, in order of `start`
     interrupted: bool = False  # the speech was cut off, so earlier cues no longer hold
+    posture: str = "standing"  # or "seated"
+    settling: bool = False  # the clip is ending, so come to the rest pose and stay there
+    thinking: bool = False  # until the next utterance or interrupt
+    known_ahead: bool = False  # the speech is not live, so the timeline holds what is coming
 
 
 class Context(NamedTuple):
     first_frame: np.ndarray  # (agents,) the number of each agent's first frame in this step
     voice: np.ndarray  # (agents, frames) True while the agent speaks
     directions: Sequence[Direction]
+    timelines: Sequence[Timeline] = ()
 
 
 @dataclass(eq=False)

@@ -12,8 +12,7 @@ from cospeech.errors import UserError
 from cospeech.gestures import load_library
 from cospeech.gestures.choice import Chooser
 from cospeech.gestures.prompt import system_prompt
-from cospeech.perform.draft import VOICE
-from cospeech.perform.layer import Context, Direction, Frames, GestureCue, Layer, Point
+from cospeech.perform.layer import VOICE, Context, Direction, Frames, GestureCue, Layer, Point
 from cospeech.perform.layers.gaze import GazeLayer
 from cospeech.perform.layers.gestures import GestureLayer
 from cospeech.perform.planner import Planner, PlannerState
@@ -90,7 +89,8 @@ class Performer:
             automatic = direction.intensity > 0
             direction.cues += self._planner.cues(role.timeline, role.planner_state, own, automatic)
         first_frames = np.array([role.frame for role in roles])
-        context = Context(first_frames, frames.channels[VOICE][..., 0], directions)
+        timelines = [role.timeline for role in roles]
+        context = Context(first_frames, frames.channels[VOICE][..., 0], directions, timelines)
         for index, layer in enumerate(self.layers):
             layer.apply(frames, context, [role.layer_states[index] for role in roles])
         for direction in directions:

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from cospeech.perform.draft import VOICE
+from cospeech.perform.layer import VOICE
 from cospeech.pose.motion import Motion
 from cospeech_client.wire import FPS, Event, Pose
 

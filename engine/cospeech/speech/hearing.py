@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +16,14 @@ from cospeech.speech.features import (
 from cospeech.speech.words import Word, WordTable, WordTrack
 
 WINDOW_FRAMES = 120
+
+
+class Prosody(NamedTuple):
+    """What the layers are told of each frame. `perform/layer.py` describes the three."""
+
+    voice: np.ndarray
+    stress: np.ndarray
+    pitch: np.ndarray
 
 
 class Extractor(Protocol):
@@ -32,14 +40,13 @@ class Hearing(Protocol):
     @property
     def feature_count(self) -> int: ...
     @property
-    def voice_column(self) -> int: ...  # a feature that is above 0 in speech
-    @property
     def words_cue_gestures(self) -> bool: ...  # and do nothing else, so a library can take over
     def extractor(self) -> Extractor: ...
     def extract_together(
         self, extractors: Sequence[Any], blocks: Sequence[np.ndarray], first_frames: Sequence[int]
     ) -> np.ndarray: ...  # (streams, frames, features), for blocks of equally many frames
     def word_track(self) -> Track: ...
+    def prosody(self, features: np.ndarray) -> Prosody: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +55,6 @@ class CausalHearing:
 
     table: WordTable
     feature_count = len(FEATURES)
-    voice_column = FEATURES.index("voice")
     words_cue_gestures = True
     extract_together = staticmethod(extract_together)
 
@@ -57,6 +63,10 @@ class CausalHearing:
 
     def word_track(self) -> WordTrack:
         return WordTrack(self.table)
+
+    def prosody(self, features: np.ndarray) -> Prosody:
+        voice, beat, pitch = (features[..., FEATURES.index(n)] for n in ("voice", "beat", "pitch"))
+        return Prosody(voice > 0, np.where(beat > 0.15, np.float32(0.5), 0), pitch / 2.5)
 
 
 def hear(hearing: Hearing, audio: np.ndarray, words: Iterable[Word] = ()) -> np.ndarray:

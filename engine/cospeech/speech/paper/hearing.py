@@ -9,6 +9,7 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.files import check_format, file_checksum
+from cospeech.speech.hearing import Prosody
 from cospeech.speech.paper import vectors
 from cospeech.speech.paper.encoder import SpeechEncoder
 from cospeech.speech.paper.extractor import PITCH_COLUMN, SIGNAL_VALUES, PaperExtractor
@@ -23,7 +24,6 @@ _CURE = "copy or make the bundle again"
 class PaperHearing:
     """Any number of streams can share it. The encoder and the vectors load when first asked for."""
 
-    voice_column = PITCH_COLUMN
     words_cue_gestures = False
 
     def __init__(self, folder: Path, threads: int = 1) -> None:
@@ -58,6 +58,11 @@ class PaperHearing:
 
     def word_track(self) -> PaperWordTrack:
         return PaperWordTrack(self._look_up, self.word_count - len(FLAGS))
+
+    def prosody(self, features: np.ndarray) -> Prosody:
+        """These features hold no measure of stress, and no pitch relative to the speaker's."""
+        nothing = np.zeros(features.shape[:-1], np.float32)
+        return Prosody(features[..., PITCH_COLUMN] > 0, nothing, nothing)
 
     @cached_property
     def _encoder(self) -> SpeechEncoder:
