@@ -5,6 +5,7 @@ Stored models depend on these exact values, and golden values in the tests pin t
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import webrtcvad
@@ -75,6 +76,24 @@ def extract_together(
     streams: Sequence[FeatureExtractor], blocks: Sequence[np.ndarray], first_frames: Sequence[int]
 ) -> np.ndarray:
     """(streams, frames, features). Each block holds the same number of whole frames."""
+    windows, power = power_spectra(streams, blocks, first_frames)
+    levels, recent, peak, floor, above_noise = band_levels(streams, power)
+    rise = levels[:, 1:] - np.maximum(recent[:, 1:, :, -2], floor[:, 1:])
+    onset = np.fmax(rise, 0).sum(1) / rise.shape[1]
+    below_peak = np.minimum(peak - levels[:, 0], _RANGE_DB)
+    before = np.fmax(np.fmin.reduce(recent[:, 0, :, -4:-1], -1), floor[:, 0])
+
+    voice, pause = voice_activity(streams, windows, peak, above_noise[:, 0])
+    since_beat = _beats(streams, voice & (levels[:, 0] - before > _BEAT_RISE_DB), below_peak)
+    columns = [voice, pause / FPS, np.exp(-since_beat / 3), np.minimum(since_beat, FPS) / 15]
+    columns += [above_noise[:, 0] / 15, below_peak / 15, onset / 6, *_pitch(streams, power, voice)]
+    return np.array([*columns, *(above_noise[:, 1:] / 15).swapaxes(0, 1)], "f").transpose(1, 2, 0)
+
+
+def power_spectra(
+    streams: Sequence[FeatureExtractor], blocks: Sequence[np.ndarray], first_frames: Sequence[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The last 40 ms of each frame, (streams, frames, 640), and its power in 513 bins."""
     count = whole_frames(first_sample(first_frames[0]) + len(blocks[0])) - first_frames[0]
     windows = np.empty((len(streams), count, _WINDOW), np.float32)
     for stream, block, first, own in zip(streams, blocks, first_frames, windows, strict=True):
@@ -89,8 +108,20 @@ def extract_together(
     np.multiply(windows, _TAPER, out=padded[..., :_WINDOW])
     spectrum = np.fft.rfft(padded, norm="forward")
     squares = np.square(spectrum.view(spectrum.real.dtype))  # real and imaginary parts in turn
-    power = squares[..., 0::2] + squares[..., 1::2]
+    return windows, squares[..., 0::2] + squares[..., 1::2]
 
+
+class BandLevels(NamedTuple):
+    """In dB. The first band is that of speech as a whole."""
+
+    levels: np.ndarray  # (streams, bands, frames)
+    recent: np.ndarray  # (streams, bands, frames, 60) the two seconds that end with each frame
+    peak: np.ndarray  # (streams, frames) of the first band in those seconds
+    floor: np.ndarray  # like `levels`: the noise
+    above_noise: np.ndarray  # like `levels`
+
+
+def band_levels(streams: Sequence[FeatureExtractor], power: np.ndarray) -> BandLevels:
     levels = 10 * np.log10(power @ _BANDS + 1e-12).swapaxes(1, 2)  # (streams, bands, frames)
     history = np.concatenate([np.array([stream.levels for stream in streams]), levels], -1)
     for stream, kept in zip(streams, history[..., count:], strict=True):
@@ -99,17 +130,7 @@ def extract_together(
     peak = np.fmax.reduce(recent[:, 0], -1)
     lowest_floor = np.maximum(peak - _RANGE_DB, _SILENCE_DB)[:, None]
     floor = np.maximum(np.fmin.reduce(recent, -1), lowest_floor)
-    above_noise = np.maximum(levels - floor, 0)
-    rise = levels[:, 1:] - np.maximum(recent[:, 1:, :, -2], floor[:, 1:])
-    onset = np.fmax(rise, 0).sum(1) / rise.shape[1]
-    below_peak = np.minimum(peak - levels[:, 0], _RANGE_DB)
-    before = np.fmax(np.fmin.reduce(recent[:, 0, :, -4:-1], -1), floor[:, 0])
-
-    voice, pause = _voice(streams, windows, peak, above_noise[:, 0] > _VOICE_MARGIN_DB)
-    since_beat = _beats(streams, voice & (levels[:, 0] - before > _BEAT_RISE_DB), below_peak)
-    columns = [voice, pause / FPS, np.exp(-since_beat / 3), np.minimum(since_beat, FPS) / 15]
-    columns += [above_noise[:, 0] / 15, below_peak / 15, onset / 6, *_pitch(streams, power, voice)]
-    return np.array([*columns, *(above_noise[:, 1:] / 15).swapaxes(0, 1)], "f").transpose(1, 2, 0)
+    return BandLevels(levels, recent, peak, floor, np.maximum(levels - floor, 0))
 
 
 def _sliding(values: np.ndarray, size: int) -> np.ndarray:
@@ -124,10 +145,14 @@ def _within(values: np.ndarray, limit: float) -> np.ndarray:
     return np.minimum(np.maximum(values, -limit), limit)
 
 
-def _voice(
-    streams: Sequence[FeatureExtractor], windows: np.ndarray, peak: np.ndarray, loud: np.ndarray
+def voice_activity(
+    streams: Sequence[FeatureExtractor],
+    windows: np.ndarray,
+    peak: np.ndarray,
+    above_noise: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which frames are speech, and the frames since the last that was. Both (streams, frames)."""
+    loud = above_noise > _VOICE_MARGIN_DB
     # webrtcvad misses quiet speech, so the audio is scaled to put the recent peak at one level.
     gain = 32767 * 10 ** ((25 - np.maximum(peak, _SILENCE_DB + _RANGE_DB)) / 20)
     pcm = _within(windows[..., -_VAD_SAMPLES:] * gain[..., None], 32767).astype(np.int16)
