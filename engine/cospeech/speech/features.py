@@ -124,7 +124,7 @@ class BandLevels(NamedTuple):
 def band_levels(streams: Sequence[FeatureExtractor], power: np.ndarray) -> BandLevels:
     levels = 10 * np.log10(power @ _BANDS + 1e-12).swapaxes(1, 2)  # (streams, bands, frames)
     history = np.concatenate([np.array([stream.levels for stream in streams]), levels], -1)
-    for stream, kept in zip(streams, history[..., count:], strict=True):
+    for stream, kept in zip(streams, history[..., power.shape[1] :], strict=True):
         stream.levels = kept
     recent = _sliding(history, _MEMORY)
     peak = np.fmax.reduce(recent[:, 0], -1)
