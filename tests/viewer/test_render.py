@@ -5,6 +5,7 @@ from scipy.spatial.transform import Rotation
 from cospeech.pose.humanoid import FINGERS, HUMANOID, JOINT
 from cospeech.pose.rig import at_rest
 from cospeech.viewer.mannequin import BACKGROUND, mannequin
+from cospeech.viewer.mesh import joined
 from cospeech.viewer.render import render_frames
 
 
@@ -52,4 +53,9 @@ def test_every_finger_bone_has_flesh_and_faces_point_outwards():
     assert set(mannequin()["skin"].joints[:, 0]) >= set(FINGERS)
     for mesh in mannequin().values():
         assert mesh.weights.sum(1) == pytest.approx(1)
+    whole = joined(list(mannequin().values()))
+    for mesh in [whole, *(mannequin()[name] for name in ("skin", "shirt", "trousers"))]:
         assert np.linalg.det(mesh.vertices[mesh.faces]).sum() > 0  # six times the volume
+    for mesh in mannequin().values():  # The face's meshes are open, so they have no volume.
+        a, b, c = mesh.vertices[mesh.faces.T]
+        assert np.vecdot(np.cross(b - a, c - a), mesh.normals[mesh.faces[:, 0]]).sum() > 0

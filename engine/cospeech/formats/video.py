@@ -1,6 +1,6 @@
 """MP4 previews: the mannequin with the sound, alone or side by side."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -11,12 +11,14 @@ from tqdm import tqdm
 
 from cospeech.audio.files import audio_blocks
 from cospeech.files import written_whole
+from cospeech.pose.face import FACE
 from cospeech.pose.motion import Motion
 from cospeech.viewer.render import render_frames
 from cospeech.viewer.tiles import tiled
 from cospeech_client.wire import FPS
 
 PANEL = (480, 576)  # pixels
+_INSET = (150, 170)  # pixels of the close-up, in the corner beside the legs
 _AUDIO_RATE = 48000
 
 
@@ -25,9 +27,18 @@ def write_video(
 ) -> None:
     """A panel for each motion. The video lasts as long as the shortest."""
     count = min(map(len, motions))
-    panels = zip(*(render_frames(motion[:count], PANEL) for motion in motions), strict=True)
+    panels = zip(*(_panels(motion[:count]) for motion in motions), strict=True)
     frames = (tiled(pictures, len(motions), labels) for pictures in panels)
     write_frames(path, frames, count, (PANEL[0] * len(motions), PANEL[1]), audio)
+
+
+def _panels(motion: Motion) -> Iterator[Image.Image]:
+    """The whole figure. Lips are too small to read at that size, so a face gets a close-up too."""
+    close_ups = render_frames(motion, _INSET, close_up=True)
+    for panel in render_frames(motion, PANEL):
+        if FACE in motion.channels:
+            panel.paste(next(close_ups), (0, PANEL[1] - _INSET[1]))
+        yield panel
 
 
 def write_frames(

@@ -51,15 +51,25 @@ class Motion:
 
 
 def concatenate(parts: Sequence[Motion]) -> Motion:
-    """Join runs of poses on one skeleton; none gives a motion of no frames."""
+    """Join runs of poses on one skeleton; none gives a motion of no frames.
+
+    A channel is zero in the runs that lack it, which for the face is neutral.
+    """
     if not (parts := [part for part in parts if len(part)]):
         return Motion(np.zeros((0, len(HUMANOID.joints), 4), np.float32), np.zeros((0, 3), "f"))
     if len(parts) == 1:
         return parts[0]
+    examples = {name: values for part in parts for name, values in part.channels.items()}
+
+    def channel(part: Motion, name: str) -> np.ndarray:
+        if name in part.channels:
+            return part.channels[name]
+        return np.zeros_like(examples[name], shape=(len(part), *examples[name].shape[1:]))
+
     return Motion(
         np.concatenate([part.rotations for part in parts]),
         np.concatenate([part.root for part in parts]),
         parts[0].skeleton,
-        {name: np.concatenate([p.channels[name] for p in parts]) for name in parts[0].channels},
+        {name: np.concatenate([channel(part, name) for part in parts]) for name in examples},
         [event for part in parts for event in part.events],
     )

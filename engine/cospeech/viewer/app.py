@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from cospeech.errors import UserError
+from cospeech.pose.face import FACE
 from cospeech.pose.motion import Motion
 from cospeech.subscription import subscribe
 from cospeech.viewer.mannequin import COLOURS, mannequin, skinning_transforms
@@ -81,11 +82,12 @@ class Viewer:
                     self._set_status(_WAITING)
 
     def _show(self, pose: Pose) -> None:
-        transforms = skinning_transforms(Motion(pose.rotations[None], pose.root[None]))[0]
-        # Four vertex buffers cost far less to send than viser's two messages for every bone.
+        motion = Motion.of([pose])
+        transforms, (face,) = skinning_transforms(motion)[0], motion.channels.get(FACE, [None])
+        # A few vertex buffers cost far less to send than viser's two messages for every bone.
         with self.server.atomic():
             for name, mesh in mannequin().items():
-                self._parts[name].vertices = mesh.posed(transforms)[0]
+                self._parts[name].vertices = mesh.posed(transforms, face)[0]
         self._set_status("Live")
 
     def _set_status(self, text: str) -> None:

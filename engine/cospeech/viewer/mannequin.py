@@ -1,6 +1,5 @@
 """The figure that the browser viewer, the videos and the GLB files all show."""
 
-from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
@@ -11,31 +10,24 @@ from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import FINGERS, HUMANOID, JOINT, SIDES
 from cospeech.pose.motion import Motion
 from cospeech.pose.rig import T_POSE
+from cospeech.viewer.head import head_parts
+from cospeech.viewer.mesh import Mesh, joined
 
+_SKIN, _DARK = (236, 196, 160), (58, 48, 48)
 COLOURS = {
-    "skin": (236, 196, 160),
+    "skin": _SKIN,
     "shirt": (52, 140, 178),
     "trousers": (78, 88, 112),
-    "dark": (58, 48, 48),
+    "dark": _DARK,
+    # The rest are the head's, and only their meshes have morph targets.
+    "face": _SKIN,
+    "features": _DARK,  # brows, lashes and pupils
+    "white": (255, 255, 252),
+    "iris": (112, 78, 54),
+    "lips": (204, 118, 108),
+    "mouth": (72, 28, 34),
 }
 BACKGROUND = (238, 241, 245)
-
-
-@dataclass(frozen=True, eq=False)
-class Mesh:
-    """Triangles around the humanoid in its T pose."""
-
-    vertices: np.ndarray  # (vertices, 3) metres
-    normals: np.ndarray  # (vertices, 3)
-    joints: np.ndarray  # (vertices, 2) that move each vertex
-    weights: np.ndarray  # (vertices, 2) of those joints; each row sums to 1
-    faces: np.ndarray  # (faces, 3), anticlockwise from outside
-
-    def posed(self, transforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Vertices and normals under one frame of `skinning_transforms`."""
-        blended = np.einsum("vj,vjik->vik", self.weights, transforms.take(self.joints, 0))
-        vertices = np.einsum("vi,vik->vk", self.vertices, blended[:, :3]) + blended[:, 3]
-        return vertices, np.einsum("vi,vik->vk", self.normals, blended[:, :3])
 
 
 def skinning_transforms(motion: Motion) -> np.ndarray:
@@ -52,19 +44,8 @@ def skinning_transforms(motion: Motion) -> np.ndarray:
 @cache
 def mannequin() -> dict[str, Mesh]:
     """One mesh for each of `COLOURS`."""
-    parts = _trunk() + [part for side in SIDES for part in _limbs(side)]
+    parts = _trunk() + head_parts() + [part for side in SIDES for part in _limbs(side)]
     return {name: joined([mesh for colour, mesh in parts if colour == name]) for name in COLOURS}
-
-
-def joined(meshes: list[Mesh]) -> Mesh:
-    starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes[:-1]])
-    return Mesh(
-        np.concatenate([mesh.vertices for mesh in meshes], dtype=np.float32),
-        np.concatenate([mesh.normals for mesh in meshes], dtype=np.float32),
-        np.concatenate([mesh.joints for mesh in meshes]),
-        np.concatenate([mesh.weights for mesh in meshes], dtype=np.float32),
-        np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]),
-    )
 
 
 def _trunk() -> list[tuple[str, Mesh]]:
@@ -78,9 +59,7 @@ def _trunk() -> list[tuple[str, Mesh]]:
         ("shirt", torso),
         ("trousers", _shape("hips", (0, 5, -2), (0, 100, 0), [172, 154], 0.56, 0.5)),
         ("skin", _shape("neck", (0, -35, -5), (0, 70, 10), [54, 48])),
-        ("skin", _shape("head", (0, 22, 28), (0, 105, 12), [62, 78, 82], 1.12)),
-        ("dark", _shape("head", (0, 88, -10), (0, 126, 10), [78, 88], 1.06, 0.98)),  # hair
-        ("skin", _shape("head", (0, 50, 105), (0, 72, 100), [11, 7])),  # nose
+        ("skin", _shape("head", (0, 51, 103), (0, 64, 100), [10, 7])),  # nose
     ]
 
 
@@ -95,8 +74,7 @@ def _limbs(side: str) -> list[tuple[str, Mesh]]:
 
     origin = (0, 0, 0)
     parts = [
-        ("dark", shape("head", (32, 76, 92), (32, 82, 92), [9, 9])),  # eye
-        ("skin", shape("head", (77, 56, 14), (81, 72, 10), [8, 9], 1.6)),  # ear
+        ("skin", shape("head", (78, 60, 12), (83, 75, 8), [8, 9], 1.6)),  # ear
         ("shirt", shape("Shoulder", (-25, 8, 0), to("UpperArm"), [62, 55])),
         ("shirt", shape("UpperArm", origin, to("LowerArm"), [56, 54, 48, 42])),
         ("skin", shape("LowerArm", origin, to("Hand"), [38, 41, 33, 25], 1.05)),
