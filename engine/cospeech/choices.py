@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 BackendName = Literal["auto", "cpu", "cpu-int8", "cuda", "tensorrt", "torch"]
 BACKENDS = get_args(BackendName)
+PostureName = Literal["standing", "seated"]
+POSTURES = get_args(PostureName)
 SOURCES = ("mic", "socket", "none")
 VIEW_PORT = 8080
 # These repeat the client's, because importing the client would load NumPy.

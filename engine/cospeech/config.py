@@ -7,7 +7,14 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from cospeech.choices import POSE_ADDRESS, SOURCES, SPEECH_ADDRESS, VIEW_PORT, BackendName
+from cospeech.choices import (
+    POSE_ADDRESS,
+    SOURCES,
+    SPEECH_ADDRESS,
+    VIEW_PORT,
+    BackendName,
+    PostureName,
+)
 from cospeech.errors import UserError
 from cospeech.settings import blaming, check_fields, check_names, nearest, read_toml
 
@@ -43,6 +50,8 @@ class Config:
     max_agents: Annotated[int, Meta(ge=1, le=10_000)] = 64
     max_message_mb: Annotated[int, Meta(ge=1, le=1000)] = 16
     max_queued_seconds: Annotated[int, Meta(ge=10, le=3600)] = 300
+    posture: PostureName = "standing"
+    face: bool = True
 
     def __post_init__(self) -> None:
         check_fields(self)

@@ -54,17 +54,29 @@ class Client:
         timeout: float = 10.0,
     ) -> None:
         self.address, self.agent, self.timeout = address, agent, timeout
-        self._style: dict[str, Any] | None = None  # sent along, in case the engine has restarted
-        self._half_sample = b""  # the last byte of live audio that ended inside a sample
+        # The style and the posture are sent along, in case the engine has restarted.
+        self._restore: dict[str, Any] | None = None
+        self._half_samples = {"audio": b"", "hear": b""}  # of a chunk that ended inside a sample
         self._lock = threading.RLock()
         self._link = Link(address, keys)
 
     def audio(self, samples: Audio, rate: int) -> None:
         """Live audio, sent as it is captured."""
+        self._send_live("audio", samples, rate)
+
+    def hear(self, samples: Audio, rate: int) -> None:
+        """The partner's live audio, which the agent listens to. It may overlap an utterance."""
+        self._send_live("hear", samples, rate)
+
+    def _send_live(self, op: str, samples: Audio, rate: int) -> None:
         with self._lock:
             # Live audio goes on after a refusal, so the next chunk still starts where this ends.
-            pcm, self._half_sample = _whole_samples(self._half_sample, samples)
-            self.request("audio", rate=rate, pcm=pcm, restore=self._style)
+            pcm, self._half_samples[op] = _whole_samples(self._half_samples[op], samples)
+            self.request(op, rate=rate, pcm=pcm, restore=self._restore)
+
+    def think(self) -> None:
+        """Look thoughtful until the agent next speaks, or is interrupted."""
+        self.request("think", restore=self._restore)
 
     def words(self, text: str) -> None:
         """Words that were just spoken in the live audio, from a recogniser of your own."""
@@ -94,7 +106,12 @@ class Client:
         """A speaker's name or a blend of several, and an intensity from 0 to 2."""
         chosen = {"style": style if isinstance(style, str) else dict(style), "intensity": intensity}
         self.request("style", **chosen)
-        self._style = chosen
+        self._restore = (self._restore or {}) | chosen
+
+    def posture(self, name: str) -> None:
+        """Stand up or sit down. The name is "standing" or "seated"."""
+        self.request("posture", name=name)
+        self._restore = (self._restore or {}) | {"posture": name}
 
     def look(self, target: Sequence[float] | np.ndarray | None = None) -> None:
         """Face a point: [x, y, z] in metres, in the humanoid's axes. None is straight ahead."""
@@ -185,7 +202,7 @@ class Utterance:
                 more=at + _PART_BYTES < len(pcm),
                 words=None if part else timed,
                 text=None if part else text,
-                restore=self._client._style,
+                restore=self._client._restore,
             )
         self._half_sample = half_sample
         self._index += 1

@@ -23,6 +23,7 @@ class Skeleton:
     joints: tuple[str, ...]
     parents: tuple[int, ...]  # -1 for the root
     offsets: np.ndarray  # (joints, 3) metres from the parent; for the root, from the floor
+    face_names: tuple[str, ...] = ()  # the blend shape of each value in a pose's `face`
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Pose:
     time: float  # seconds
     root: np.ndarray  # (3,) position of the hips, metres; stands in for the root's offset
     rotations: np.ndarray  # (joints, 4) x y z w, local to the parent
+    face: np.ndarray | None = None  # (face_names,) each 0 to 1; None if the engine's face is off
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ def encode_skeleton(agent: str, skeleton: Skeleton) -> list[bytes]:
         "offsets": skeleton.offsets.tolist(),
         "fps": FPS,
     }
+    if skeleton.face_names:
+        body["face_names"] = skeleton.face_names
     return [topic("skeleton", agent), msgpack.packb(body)]
 
 
@@ -88,6 +92,8 @@ def encode_pose(agent: str, pose: Pose) -> list[bytes]:
         "root": pose.root.tolist(),
         "rotations": pose.rotations.astype("<f4").tobytes(),
     }
+    if pose.face is not None:
+        body["face"] = pose.face.astype("<f4").tobytes()
     return [topic("pose", agent), msgpack.packb(body)]
 
 
@@ -103,13 +109,15 @@ def decode_event(payload: bytes) -> Event:
 def decode_skeleton(payload: bytes) -> Skeleton:
     body = _unpack(payload)
     offsets = np.array(body["offsets"], np.float32)
-    return Skeleton(tuple(body["joints"]), tuple(body["parents"]), offsets)
+    face_names = tuple(body.get("face_names", ()))
+    return Skeleton(tuple(body["joints"]), tuple(body["parents"]), offsets, face_names)
 
 
 def decode_pose(payload: bytes) -> Pose:
     body = _unpack(payload)
     rotations = np.frombuffer(body["rotations"], "<f4").reshape(-1, 4)
-    return Pose(body["frame"], body["time"], np.array(body["root"], np.float32), rotations)
+    face = np.frombuffer(body["face"], "<f4") if "face" in body else None
+    return Pose(body["frame"], body["time"], np.array(body["root"], np.float32), rotations, face)
 
 
 def _unpack(payload: bytes) -> dict:

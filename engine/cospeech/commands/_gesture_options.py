@@ -6,7 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cospeech.choices import BACKENDS
-from cospeech.commands._library_options import add_library_options, open_performer
+from cospeech.commands._library_options import (
+    add_character_options,
+    add_library_options,
+    open_performer,
+)
 from cospeech.errors import UserError
 
 if TYPE_CHECKING:
@@ -35,7 +39,13 @@ def add_gesture_options(parser: argparse.ArgumentParser) -> None:
     add("--speaker", metavar="S", help="a name, or a blend such as a=0.7,b=0.3")
     add("--intensity", type=float, default=1.0, metavar="X", help="0 to 2 (default: %(default)s)")
     add_library_options(parser, auto=True)
-    add("--config", type=Path, metavar="FILE", help="for its gestures (default ./config.toml)")
+    add_character_options(parser)
+    add(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="for its gestures, posture and face (default ./config.toml)",
+    )
 
 
 def open_speech(arguments: argparse.Namespace, audio: Path, words: Path | None) -> "Speech":
@@ -62,10 +72,12 @@ def open_model(
 def new_stream(
     model: "Model", arguments: argparse.Namespace, native: bool = False
 ) -> "GestureStream":
+    from cospeech.config import load_some
     from cospeech.perform.schedule import MODES
     from cospeech.perform.stream import GestureStream
 
     schedule, performer = MODES[arguments.mode], open_performer(arguments)
     stream = GestureStream(model, schedule, arguments.seed, native, performer=performer)
     stream.set_style(arguments.speaker, arguments.intensity)
+    stream.posture(load_some(arguments.config, posture=arguments.posture).posture)
     return stream

@@ -1,6 +1,7 @@
 """Turn an audio file, or a folder of them, into motion files."""
 
 import argparse
+import logging
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from cospeech.commands._gesture_options import (
 )
 from cospeech.errors import UserError
 
-Job = tuple[Path, list[Path], Path]  # audio, its transcripts, output
+Job = tuple[Path, list[Path], Path | None, Path]  # audio, its transcripts, its partner's, output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="let a folder run replace files")
     add("--rig", type=Path, metavar="FILE", help="a BVH, GLB or VRM character to put the motion on")
     add("--native", action="store_true", help="BVH on the skeleton that the model was trained on")
+    add("--settle", action="store_true", help="go on until the character is at rest")
+    add("--hear", type=Path, metavar="AUDIO", help="the partner's speech; for a folder, a folder")
     add_gesture_options(parser)
     add("--sampler", choices=SAMPLERS, help="default: distilled")
     add("--steps", type=int, metavar="N", help="of the ddim or ddpm sampler")
@@ -42,18 +45,26 @@ def run(arguments: argparse.Namespace) -> None:
         raise UserError(
             "give a folder of audio with --format and -o FOLDER, or one file with -o OUT.bvh alone"
         )
-    jobs = [(arguments.audio, [arguments.words] if arguments.words else [], arguments.output)]
+    if arguments.native and (arguments.settle or arguments.hear or arguments.posture == "seated"):
+        raise UserError(
+            "--native gives the model's own motion, which cannot settle, listen or sit; "
+            "leave it out, and give your skeleton with --rig"
+        )
+    transcripts = [arguments.words] if arguments.words else []
+    jobs = [(arguments.audio, transcripts, arguments.hear, arguments.output)]
     if is_folder:
         jobs = _folder_jobs(arguments)
-    for audio, transcripts, output in jobs:
-        check_output(output, [audio, *transcripts, arguments.rig])
-    write = motion_writer(jobs[0][2].suffix, arguments.rig, arguments.native)
+    for audio, transcripts, partner, output in jobs:
+        check_output(output, [audio, *transcripts, partner, arguments.rig])
+    write = motion_writer(jobs[0][-1].suffix, arguments.rig, arguments.native)
     with importing_meanwhile("cospeech.offline", *(["chardet"] if arguments.words else [])):
         model = open_model(arguments, arguments.model, arguments.sampler, arguments.steps)
-    from cospeech.offline import gesture
+    from cospeech.offline import gesture, with_partner
 
     failures = 0
-    for audio, transcripts, output in tqdm(jobs, "Files", unit="file", disable=not is_folder):
+    for audio, transcripts, partner, output in tqdm(
+        jobs, "Files", unit="file", disable=not is_folder
+    ):
         stream = new_stream(model, arguments, arguments.native)
         try:
             words = arguments.words
@@ -61,7 +72,9 @@ def run(arguments: argparse.Namespace) -> None:
                 if output.exists() and not arguments.overwrite:
                     raise UserError(f"{output} exists; give --overwrite to replace it")
                 words = best_transcript(transcripts, audio, arguments.tier)
-            write(output, gesture(stream, open_speech(arguments, audio, words)), audio)
+            speech = open_speech(arguments, audio, words)
+            speech = with_partner(speech, partner) if partner else speech
+            write(output, gesture(stream, speech, arguments.settle), audio)
         except UserError as error:
             if not is_folder:
                 raise
@@ -76,8 +89,28 @@ def _folder_jobs(arguments: argparse.Namespace) -> list[Job]:
 
     recordings = recordings_in(arguments.audio)
     transcripts = transcripts_in(arguments.words, recordings) if arguments.words else {}
-    suffix = arguments.format.lstrip(".")
+    partners = _partners_in(arguments.hear, recordings) if arguments.hear else {}
+    outputs = {p: arguments.output / f"{p.stem}.{arguments.format.lstrip('.')}" for p in recordings}
     return [
-        (path, transcripts.get(path, []), arguments.output / f"{path.stem}.{suffix}")
-        for path in recordings
+        (path, transcripts.get(path, []), partners.get(path), outputs[path]) for path in outputs
     ]
+
+
+def _partners_in(folder: Path, recordings: list[Path]) -> dict[Path, Path]:
+    """For each recording that has one, the partner's file of the same name."""
+    from cospeech.formats.pairing import recordings_in
+
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder; with a folder of audio, --hear takes a folder")
+    by_name = {path.stem.casefold(): path for path in recordings_in(folder)}
+    found = {
+        path: by_name[name] for path in recordings if (name := path.stem.casefold()) in by_name
+    }
+    if not found:
+        raise UserError(
+            f"nothing in {folder} is named like {recordings[0].name} or another recording; "
+            "give each partner's file its recording's name"
+        )
+    if alone := [path.name for path in recordings if path not in found]:
+        logging.getLogger("cospeech").warning("No partner in %s for: %s", folder, ", ".join(alone))
+    return found

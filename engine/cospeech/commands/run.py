@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cospeech.choices import BACKENDS, SOURCES
-from cospeech.commands._library_options import add_library_options
+from cospeech.commands._library_options import add_character_options, add_library_options
 from cospeech.commands._service import add_socket_arguments, config_from
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--vosk-model", type=Path, metavar="DIR", help="default: download the small English one")
     add("--recognition", action=argparse.BooleanOptionalAction, help="recognise words (default on)")
     add_library_options(parser, auto=True)
+    add_character_options(parser)
     add_socket_arguments(parser)
 
 

@@ -47,7 +47,7 @@ class Direction:
     interrupted: bool = False  # the speech was cut off, so earlier cues no longer hold
     posture: str = "standing"  # or "seated"
     settling: bool = False  # the clip is ending, so come to the rest pose and stay there
-    thinking: bool = False  # until the next utterance or interrupt
+    thinking: bool = False  # until the agent next speaks, or is interrupted
     known_ahead: bool = False  # the speech is not live, so the timeline holds what is coming
 
 
@@ -66,6 +66,16 @@ class Frames:
     root: np.ndarray  # (agents, frames, 3) position of the hips, metres
     channels: dict[str, np.ndarray] = field(default_factory=dict)  # each (agents, frames, values)
     events: list[tuple[int, Event]] = field(default_factory=list)  # each with its agent's index
+
+    def followed_by(self, later: "Frames") -> "Frames":
+        """This step and the same agents' next one, as one step."""
+        channels = {
+            name: np.concatenate([values, later.channels[name]], 1)
+            for name, values in self.channels.items()
+        }
+        rotations = np.concatenate([self.rotations, later.rotations], 1)
+        root = np.concatenate([self.root, later.root], 1)
+        return Frames(rotations, root, channels, self.events + later.events)
 
 
 class Layer(Protocol[State]):

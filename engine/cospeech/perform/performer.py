@@ -11,10 +11,21 @@ import numpy as np
 from cospeech.errors import UserError
 from cospeech.gestures import load_library
 from cospeech.gestures.choice import Chooser
+from cospeech.gestures.player import Player
 from cospeech.gestures.prompt import system_prompt
-from cospeech.perform.layer import VOICE, Context, Direction, Frames, GestureCue, Layer, Point
+from cospeech.perform.layer import (
+    PARTNER,
+    VOICE,
+    Context,
+    Direction,
+    Frames,
+    GestureCue,
+    Layer,
+    Point,
+)
 from cospeech.perform.layers.gaze import GazeLayer
 from cospeech.perform.layers.gestures import GestureLayer
+from cospeech.perform.partner import Partner, hear_partners
 from cospeech.perform.planner import Planner, PlannerState
 from cospeech.perform.timeline import Timeline
 from cospeech.pose.motion import Motion
@@ -32,13 +43,25 @@ class Role:
     layer_states: list[Any]
     planner_state: PlannerState = field(default_factory=PlannerState)
     frame: int = 0  # the next one to be given out
+    partner: Partner | None = None  # None until the agent first hears somebody
+    answers_from: int = 0  # the first frame where speech of its own ends the agent's thinking
+
+    def spoke_at(self, frame: int) -> None:
+        if frame >= self.answers_from:
+            self.direction.thinking = False
+
+    @property
+    def is_gesturing(self) -> bool:
+        """Whether one of the library's gestures is under way, or is waiting for its turn."""
+        players = [state for state in self.layer_states if isinstance(state, Player)]
+        return bool(self.direction.cues) or any(each.waiting or each.plays for each in players)
 
 
 class Performer:
     """Any number of streams can share one.
 
     `gestures` is a folder of your own, and `gestures_off` names those never to make. Without
-    `auto_gestures`, only tags and requests cue them.
+    `auto_gestures`, only tags and requests cue them. Without `face`, only the body moves.
     """
 
     def __init__(
@@ -46,6 +69,7 @@ class Performer:
         gestures: Path | str | None = None,
         gestures_off: Collection[str] = (),
         auto_gestures: bool = True,
+        face: bool = True,
     ) -> None:
         self.library = library = load_library(Path(gestures) if gestures else None, gestures_off)
         triggers = {name: each.triggers for name, each in library.items() if each.triggers}
@@ -78,11 +102,18 @@ class Performer:
     def step(self, roles: Sequence[Role], drafts: Sequence[Motion]) -> Frames:
         """Take the model's frames for each role, equally many, through every layer."""
         count = len(drafts[0])
+        # A direction holds for a whole step, so the step is divided where an agent stops thinking.
+        thinkers = (pair for pair in zip(roles, drafts, strict=True) if pair[0].direction.thinking)
+        cut = min((_think_until_speech(role, draft) for role, draft in thinkers), default=count)
+        if cut < count:
+            before = self.step(roles, [draft[:cut] for draft in drafts])
+            return before.followed_by(self.step(roles, [draft[cut:] for draft in drafts]))
         frames = Frames(
             np.array([draft.rotations for draft in drafts]),
             np.array([draft.root for draft in drafts]),
             {name: np.array([d.channels[name] for d in drafts]) for name in drafts[0].channels},
         )
+        frames.channels[PARTNER] = hear_partners([role.partner for role in roles], count)[..., None]
         directions = [role.direction for role in roles]
         for role, direction in zip(roles, directions, strict=True):
             own = range(role.frame, role.frame + count)
@@ -93,9 +124,19 @@ class Performer:
         context = Context(first_frames, frames.channels[VOICE][..., 0], directions, timelines)
         for index, layer in enumerate(self.layers):
             layer.apply(frames, context, [role.layer_states[index] for role in roles])
-        for direction in directions:
+        for role, direction in zip(roles, directions, strict=True):
             direction.cues, direction.interrupted = [], False
+            role.frame += count
         return frames
+
+
+def _think_until_speech(role: Role, draft: Motion) -> int:
+    """Ends the thinking if the agent answers now. Returns the frames for which that state holds."""
+    earliest = max(role.answers_from - role.frame, 0)
+    voice = draft.channels[VOICE][earliest:, 0].tolist()
+    answer = earliest + voice.index(True) if True in voice else len(draft)
+    role.direction.thinking = answer > 0
+    return answer or len(draft)
 
 
 @cache

@@ -1,17 +1,20 @@
 """One character's motion. No threads, sockets or clocks: the audio pushed in is its time."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 import numpy as np
 
+from cospeech.choices import POSTURES
 from cospeech.errors import UserError
 from cospeech.model.inputs import Style, speaker_vector
 from cospeech.model.runtime import Model
 from cospeech.perform.batches import batches
 from cospeech.perform.draft import Draft, Order, fill_orders
 from cospeech.perform.layer import Frames, Point
+from cospeech.perform.partner import Partner
 from cospeech.perform.performer import Performer, default_performer
 from cospeech.perform.schedule import WINDOW, Schedule
 from cospeech.perform.timeline import Timeline
@@ -20,9 +23,11 @@ from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion, concatenate
 from cospeech.speech.features import first_sample, whole_frames
 from cospeech.speech.words import Word
+from cospeech_client.wire import FPS
 
 _LOUDEST = 1e6  # times full scale, which keeps the power finite
 _FURTHEST = 1e6  # metres
+_VOICE_TAIL = 3  # frames for which a voice may still be detected after its audio has ended
 
 
 class GestureStream:
@@ -75,13 +80,41 @@ class GestureStream:
         """Start one of the library's gestures at the next frame. `point` aims at `target`."""
         self.performer.request(self.role, name, _point(target))
 
+    def posture(self, name: str) -> None:
+        """Stand up or sit down. Before the first frame, this sets the posture to start in."""
+        if name not in POSTURES:
+            raise UserError(f"there is no posture {name!r}; choose from {', '.join(POSTURES)}")
+        self.role.direction.posture = name
+
+    def think(self, queued_seconds: float | None = None) -> None:
+        """Look thoughtful from the next frame, until new speech of its own or an interrupt.
+
+        Speech that is queued already, such as "let me see", is said thoughtfully. It is what has
+        been pushed, unless `queued_seconds` says how much there is.
+        """
+        queued = whole_frames(self.samples) - self.frame
+        if queued_seconds is not None:
+            queued = math.ceil(queued_seconds * FPS)
+        self.role.direction.thinking = True
+        self.role.answers_from = self.frame + queued + _VOICE_TAIL
+
+    def settle(self) -> None:
+        """End a clip: ease into the pose that every clip starts in, and stay there."""
+        self.role.direction.settling, self.role.direction.thinking = True, False
+
+    def hear(self, samples: np.ndarray) -> None:
+        """The partner's audio, in the format of `push_audio`. It makes no frames of its own.
+
+        It follows the partner's earlier audio. If that has run out, it starts at the next frame.
+        """
+        self.role.partner = self.role.partner or Partner()
+        self.role.partner.add(_finite(samples))
+
     def push_audio(self, samples: np.ndarray) -> None:
         """Mono, 16 kHz, full scale at 1. Samples that are not finite count as silence."""
         if self._finished:
             raise ValueError("the stream is finished; start a new one")
-        if not np.abs(samples).max(initial=0) < _LOUDEST:
-            samples = np.where(np.isfinite(samples), samples, 0).clip(-_LOUDEST, _LOUDEST)
-        self.timeline.add_audio(np.array(samples, np.float32))
+        self.timeline.add_audio(_finite(samples))
 
     def push_words(self, words: Iterable[Word]) -> None:
         """Times are seconds of this stream's audio. Push words a few seconds ahead if you can."""
@@ -92,6 +125,7 @@ class GestureStream:
         frame = self.open_frame
         self.draft.restart_at(frame, drop_words=True)
         self.role.direction.cues.clear()
+        self.role.direction.thinking = False
         self._stop_gestures()
         return self.timeline.drop_from(frame)
 
@@ -146,11 +180,19 @@ class GestureStream:
         return self.pending_frames >= (1 if self._finished else self.schedule.hop)
 
     def order(self) -> Order:
+        self.role.direction.known_ahead = self.schedule.look_ahead or self.schedule == WINDOW
         return self.draft.order(self.timeline, self.schedule, self._speaker_vector)
 
-    def pull(self) -> Motion:
-        """Every pose that the audio so far allows."""
-        return pull_together([self])[0]
+    def pull(self, until: int = sys.maxsize) -> Motion:
+        """Every pose that the audio so far allows, but none from the frame `until` on."""
+        return pull_together([self], until)[0]
+
+
+def _finite(samples: np.ndarray) -> np.ndarray:
+    """A float32 copy."""
+    if not np.abs(samples).max(initial=0) < _LOUDEST:
+        samples = np.where(np.isfinite(samples), samples, 0).clip(-_LOUDEST, _LOUDEST)
+    return np.array(samples, np.float32)
 
 
 def _point(target: Sequence[float] | None) -> Point | None:
@@ -169,15 +211,15 @@ def give_out(streams: Sequence[GestureStream], hops: Sequence[int]) -> list[Moti
     }
     motions = {}
     for batch in batches(streams, lambda s: (len(drafts[s]), s if s.draft.native else s.performer)):
-        own = [drafts[stream] for stream in batch]
+        own, firsts = [drafts[stream] for stream in batch], [stream.frame for stream in batch]
         if batch[0].draft.native:
             frames = Frames(own[0].rotations[None], own[0].root[None])
         else:
             frames = batch[0].performer.step([stream.role for stream in batch], own)
         previous = np.array([stream.last_rotations for stream in batch])
         by_frame = quat.without_sign_flips(frames.rotations.swapaxes(0, 1), previous)
-        for agent, stream in enumerate(batch):
-            first, end = stream.frame, stream.frame + len(by_frame)
+        for agent, (stream, first) in enumerate(zip(batch, firsts, strict=True)):
+            end = first + len(by_frame)
             events = list(stream.timeline.take_events(first, end))
             events += [event for owner, event in frames.events if owner == agent]
             motions[stream] = Motion(
@@ -191,14 +233,15 @@ def give_out(streams: Sequence[GestureStream], hops: Sequence[int]) -> list[Moti
     return [motions[stream] for stream in streams]
 
 
-def pull_together(streams: Sequence[GestureStream]) -> list[Motion]:
-    """For each stream, every pose that its audio so far allows."""
+def pull_together(streams: Sequence[GestureStream], until: int = sys.maxsize) -> list[Motion]:
+    """For each stream, every pose that its audio so far allows, before the frame `until`."""
     parts: dict[GestureStream, list[Motion]] = {stream: [] for stream in streams}
-    while ready := [stream for stream in streams if stream.ready]:
-        orders = [stream.order() for stream in ready]
+    while ready := [s for s in streams if s.frame < until and (s.draft.waiting or s.ready)]:
+        orders = [stream.order() for stream in ready if not stream.draft.waiting]
         fill_orders(orders)
         for order in orders:
             order.draft.receive(order)
-        for stream, motion in zip(ready, give_out(ready, [o.count for o in orders]), strict=True):
+        motions = give_out(ready, [until - stream.frame for stream in ready])
+        for stream, motion in zip(ready, motions, strict=True):
             parts[stream].append(motion)
     return [concatenate(parts[stream]) for stream in streams]

@@ -15,7 +15,8 @@ from cospeech.perform.stream import GestureStream
 from cospeech.pose.motion import Motion
 from cospeech.service.clock import FrameClock
 from cospeech.service.intake import Intake
-from cospeech.service.messages import Audio, ChosenStyle, Say, Style
+from cospeech.service.messages import Audio, Hear, Restore, Say, Style, Think
+from cospeech.service.partner_audio import PartnerAudio
 from cospeech.service.playout import Playout
 from cospeech.service.sources import Silence, Source
 from cospeech.service.sources.file import FileSource
@@ -69,7 +70,9 @@ class Agent:
         self.live = LiveSource(self.tape, self.intake, self.clock, stream.schedule, lead)
         self.utterances = UtteranceSource(self.tape, self.intake)
         self.file: FileSource | None = None
-        self.style: ChosenStyle | Style | None = None  # the last that a client chose
+        self.partner = PartnerAudio(stream)
+        self.style: Style | None = None  # the last that a client chose
+        self._posture_chosen = False  # by a client
         self.removed = False
         self._sources: list[Source] = [self.utterances, self.live, Silence(stream)]
         self._mode = stream.schedule  # for live audio and files
@@ -102,9 +105,27 @@ class Agent:
         self.live.wait_until = -math.inf
         return self.utterances.add(parts, now)
 
-    def set_style(self, style: ChosenStyle | Style) -> None:
+    def hear(self, request: Hear, now: float) -> None:
+        if self.partner.queued_seconds + request.seconds > self._max_queued:
+            raise UserError(
+                f"{self.name} would have over {self._max_queued} s of its partner's audio queued; "
+                "send it as it is captured"
+            )
+        self._restore(request.restore)
+        self._recover_from_stall(now)
+        self.partner.accept(request, now)
+
+    def think(self, request: Think) -> None:
+        self._restore(request.restore)
+        self.stream.think(self.queued_seconds)
+
+    def set_style(self, style: Style) -> None:
         self.stream.set_style(style.style, style.intensity)
         self.style = style
+
+    def set_posture(self, name: str) -> None:
+        self.stream.posture(name)
+        self._posture_chosen = True
 
     def words(self, text: str) -> None:
         self._check_text(len(text) + 1)
@@ -158,6 +179,9 @@ class Agent:
     def performed(self, motion: Motion) -> None:
         for event in motion.events:
             self.utterances.notice(event)
+            if event.type == "ended" and event.reason == "finished":
+                self.stream.role.spoke_at(event.frame)  # even if no voice was found in it
+        self.partner.convert()
         self.playout.add(motion)
 
     def publish(self, now: float) -> tuple[list[Event], Pose]:
@@ -200,6 +224,8 @@ class Agent:
             "style": self.style and self.style.style,
             "intensity": self.style and self.style.intensity,
             "utterances": list(self.utterances.unended),
+            "posture": self.stream.role.direction.posture,
+            "thinking": self.stream.role.direction.thinking,
         }
 
     def _recover_from_stall(self, now: float) -> None:
@@ -219,11 +245,17 @@ class Agent:
         elif backlog > 0 and not self.file:
             self.tape.skip(min(frames, backlog), drafted_too=False)
         self.live.stalled()
+        self.partner.skip_to_newest()
         self.stream.timeline.announce(Event("stalled", self.stream.frame, seconds=frames / FPS))
 
-    def _restore(self, style: ChosenStyle | None) -> None:
-        if style and not self.style:
-            self.set_style(style)
+    def _restore(self, earlier: Restore | None) -> None:
+        if not earlier:
+            return
+        if not self.style and (earlier.style, earlier.intensity) != (None, None):
+            intensity = 1.0 if earlier.intensity is None else earlier.intensity
+            self.set_style(Style(self.name, earlier.style or "", intensity))
+        if earlier.posture and not self._posture_chosen:
+            self.set_posture(earlier.posture)
 
     def _check_text(self, characters: int) -> None:
         if characters > self._text_left:

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from cospeech.choices import PostureName
 from cospeech.errors import UserError
 from cospeech_client.wire import DEFAULT_AGENT
 
@@ -17,9 +18,12 @@ Target = tuple[float, float, float] | None
 Blend = Text | Annotated[dict[Name, float], Meta(max_length=256)]
 
 
-class ChosenStyle(msgspec.Struct, forbid_unknown_fields=True):
-    style: Blend = ""
-    intensity: float = 1.0
+class Restore(msgspec.Struct, forbid_unknown_fields=True):
+    """What a client chose earlier, for an engine that has restarted since."""
+
+    style: Blend | None = None
+    intensity: float | None = None
+    posture: PostureName | None = None
 
 
 class Request(msgspec.Struct, tag_field="op", tag=str.lower, forbid_unknown_fields=True):
@@ -34,7 +38,7 @@ class Sound(Request, kw_only=True):
     rate: Annotated[int, Meta(ge=4000, le=384_000)]
     pcm: memoryview  # of the message, which saves copying megabytes
     format: Literal["int16", "float32"] = "int16"
-    restore: ChosenStyle | None = None
+    restore: Restore | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,6 +62,10 @@ class Sound(Request, kw_only=True):
 
 
 class Audio(Sound):
+    pass
+
+
+class Hear(Sound):
     pass
 
 
@@ -98,6 +106,14 @@ class Gesture(Request, kw_only=True):
     target: Target = None
 
 
+class Think(Request):
+    restore: Restore | None = None
+
+
+class Posture(Request, kw_only=True):
+    name: Name
+
+
 class Create(Request):
     seed: Annotated[int, Meta(ge=0)] | None = None
 
@@ -114,9 +130,9 @@ class Status(Request):
     pass
 
 
-_DECODER = msgspec.msgpack.Decoder(
-    Audio | Say | Words | Style | Look | Gesture | Create | Interrupt | Remove | Status
-)
+_SPEECH = Audio | Say | Words | Hear | Interrupt
+_DIRECTIONS = Style | Look | Gesture | Think | Posture
+_DECODER = msgspec.msgpack.Decoder(_SPEECH | _DIRECTIONS | Create | Remove | Status)
 
 
 def parse(payload: bytes | memoryview, max_mb: int) -> Request:

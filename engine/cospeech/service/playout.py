@@ -3,6 +3,7 @@
 from collections import deque
 
 from cospeech.perform.layer import VOICE
+from cospeech.pose.face import FACE
 from cospeech.pose.motion import Motion
 from cospeech_client.wire import FPS, Event, Pose
 
@@ -22,11 +23,12 @@ class Playout:
         return len(self._frames)
 
     def add(self, motion: Motion) -> None:
-        voices = motion.channels[VOICE][:, 0].tolist()
+        voices, faces = motion.channels[VOICE][:, 0].tolist(), motion.channels.get(FACE)
         for row, voice in enumerate(voices):
             frame = self.frame + len(self._frames)
             events = [event for event in motion.events if event.frame == frame]
-            pose = Pose(frame, frame / FPS, motion.root[row], motion.rotations[row])
+            face = None if faces is None else faces[row]
+            pose = Pose(frame, frame / FPS, motion.root[row], motion.rotations[row], face)
             self._frames.append((events, pose, voice))
 
     def pop(self, late: float, latency: float | None) -> tuple[list[Event], Pose]:

@@ -5,6 +5,7 @@ import logging
 import math
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from cospeech.config import Config
@@ -13,6 +14,7 @@ from cospeech.model.runtime import Model
 from cospeech.perform.performer import Performer
 from cospeech.perform.schedule import chosen_mode
 from cospeech.perform.stream import GestureStream
+from cospeech.pose.face import FACE_NAMES
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.service import messages
 from cospeech.service.agent import Agent
@@ -34,7 +36,10 @@ class Stage:
         self.clock = clock
         self._model, self._config = model, config
         self._mode = chosen_mode(config.mode, config.source, "live" in model.bundle.manifest.modes)
-        self.performer = Performer(config.gestures, config.gestures_off, config.auto_gestures)
+        self.performer = Performer(
+            config.gestures, config.gestures_off, config.auto_gestures, config.face
+        )
+        self._skeleton = replace(HUMANOID, face_names=FACE_NAMES if config.face else ())
         self._new_stream(0)  # which checks the mode and the style
         self._scheduler = Scheduler(model, self.performer, self._mode, config.max_hop, clock)
         self.load = self._scheduler.load
@@ -88,6 +93,12 @@ class Stage:
         match request:
             case messages.Audio():
                 agent.audio(request, now, self.load.hop)
+            case messages.Hear():
+                agent.hear(request, now)
+            case messages.Think():
+                agent.think(request)
+            case messages.Posture():
+                agent.set_posture(request.name)
             case messages.Words():
                 agent.words(request.text)
             case messages.Style():
@@ -120,13 +131,14 @@ class Stage:
     def _new_stream(self, seed: int) -> GestureStream:
         stream = GestureStream(self._model, self._mode, seed, performer=self.performer)
         stream.set_style(self._config.style, self._config.intensity)
+        stream.posture(self._config.posture)
         return stream
 
     def _admit(self, agent: Agent, until: float = math.inf) -> None:
         """Keep an agent, new or not, until that time at least."""
         if agent.name not in self.agents:
             self.agents[agent.name] = agent
-            self._outgoing.append(wire.encode_skeleton(agent.name, HUMANOID))
+            self._outgoing.append(wire.encode_skeleton(agent.name, self._skeleton))
         self._wanted_until[agent.name] = max(self._wanted_until.get(agent.name, until), until)
         agent.replan(self.load.hop)
 
@@ -168,7 +180,7 @@ class Stage:
     def skeletons(self, subscription: bytes) -> Iterator[list[bytes]]:
         for name in self.agents:
             if wire.topic("skeleton", name).startswith(subscription):
-                yield wire.encode_skeleton(name, HUMANOID)
+                yield wire.encode_skeleton(name, self._skeleton)
 
     @property
     def wake_at(self) -> float:

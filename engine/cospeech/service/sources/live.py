@@ -8,16 +8,13 @@ import numpy as np
 
 from cospeech.audio.resampler import Resampler
 from cospeech.perform.schedule import Schedule
+from cospeech.service.backlog import PATIENCE, Backlog
 from cospeech.service.clock import BACKLOG, FrameClock
 from cospeech.service.intake import Intake
 from cospeech.service.messages import Audio
 from cospeech.service.sources import with_hop
 from cospeech.service.tape import Tape
 from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
-from cospeech_client.wire import FPS
-
-_PATIENCE = 0.2  # seconds that a chunk may be late before its sender counts as silent
-_STANDING = 1.0  # seconds that a backlog may last
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +33,7 @@ class LiveSource:
         self._mode, self._lead = mode, lead
         self._resampler = Resampler(SAMPLE_RATE)
         self._end = 0  # the sample where its audio ends
-        self._arrived = -math.inf
-        self._caught_up_at = -math.inf  # when there last was no backlog
-        self._shedding = False
+        self._backlog = Backlog(BACKLOG)
 
     @property
     def active(self) -> bool:
@@ -84,11 +79,8 @@ class LiveSource:
 
     def _sheds(self, request: Audio, backlog: float, now: float) -> bool:
         """`backlog` is the seconds that this chunk would wait for its turn."""
-        paused = now - self._arrived > _PATIENCE
-        self._arrived, self.wait_until = now, now + request.seconds + _PATIENCE
-        if paused or backlog < (0.5 / FPS if self._shedding else BACKLOG):
-            self._caught_up_at, self._shedding = now, False
-        elif now - self._caught_up_at > _STANDING and not self._shedding:
-            self._shedding = True
+        self.wait_until, was_shedding = now + request.seconds + PATIENCE, self._backlog.standing
+        self._backlog.chunk_arrived(backlog, now)
+        if self._backlog.standing and not was_shedding:
             log.warning("%s's live audio is %.1f s behind; skipping that", request.agent, backlog)
-        return self._shedding
+        return self._backlog.standing

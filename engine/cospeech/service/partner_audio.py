@@ -1,0 +1,57 @@
+"""The partner's audio, as clients send it. It never touches the agent's own audio or clock."""
+
+import numpy as np
+
+from cospeech.audio.resampler import Resampler
+from cospeech.perform.stream import GestureStream
+from cospeech.service.backlog import Backlog
+from cospeech.service.intake import Intake
+from cospeech.service.messages import Hear
+from cospeech.speech.features import SAMPLE_RATE
+
+_TOLERATED = 0.35  # seconds of backlog; the longest step of the layers leaves almost this much
+_READY = SAMPLE_RATE // 2  # samples that are converted ahead, which covers that step
+
+
+class PartnerAudio:
+    """Audio sent all at once is heard at real speed. Behind a standing backlog, the newest wins."""
+
+    def __init__(self, stream: GestureStream) -> None:
+        self._stream = stream
+        self._intake = Intake()
+        self._resampler = Resampler(SAMPLE_RATE)
+        self._backlog = Backlog(_TOLERATED)
+
+    @property
+    def queued_seconds(self) -> float:
+        return self._converted / SAMPLE_RATE + self._intake.seconds
+
+    @property
+    def _converted(self) -> int:
+        partner = self._stream.role.partner
+        return partner.waiting if partner else 0
+
+    def accept(self, request: Hear, now: float) -> None:
+        if not request.sample_count:
+            return
+        self._backlog.chunk_arrived(self.queued_seconds, now)
+        if self._backlog.standing:
+            self.skip_to_newest()
+            self._backlog = Backlog(_TOLERATED)
+        if request.rate != self._resampler.rate:
+            self._resampler = Resampler(request.rate)
+        self._intake.add(request, self._resampler, self._write)
+        self.convert()
+
+    def convert(self) -> None:
+        """Call after each step. Long audio is converted only as it is needed."""
+        while self._intake and self._converted < _READY:
+            self._intake.convert_slice()
+
+    def skip_to_newest(self) -> None:
+        self._intake.clear()
+        if self._stream.role.partner:
+            self._stream.role.partner.skip_to_newest()
+
+    def _write(self, samples: np.ndarray, last: bool) -> None:
+        self._stream.hear(samples)
