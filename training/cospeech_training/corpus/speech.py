@@ -2,6 +2,7 @@
 
 import tomllib
 from importlib import resources
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -10,25 +11,74 @@ from tqdm import tqdm
 
 from cospeech.audio.files import read_audio, write_wav
 from cospeech.speech.features import SAMPLE_RATE, first_sample
-from cospeech_training.corpus.voices import speak
+from cospeech_training.corpus import kokoro
+from cospeech_training.corpus.voices import Phone, Recording, record, speak
 from cospeech_training.data.accents import loudness, runs, speaking
 
 _TEXT = tomllib.loads(resources.files(__package__).joinpath("sentences.toml").read_text("utf-8"))
-_TRAINING_VOICES = ["en_US-john-medium", "en_US-ljspeech-medium", "en-us+m1", "en+f2", "en-us+f3"]
+# Kokoro's af_sarah, am_michael, bf_emma and bm_george are kept for tests.
+_KOKORO_ENGLISH = """
+    af_heart am_adam bf_alice bm_daniel af_bella am_echo af_nicole am_eric bf_isabella bm_fable
+    af_alloy am_fenrir af_aoede am_liam af_jessica am_onyx bf_lily bm_lewis af_kore am_puck
+    af_nova am_santa af_river af_sky""".split()
+_KOKORO_OTHERS = """
+    ef_dora em_alex ff_siwis hf_alpha hm_omega if_sara im_nicola pf_dora pm_alex jf_alpha jm_kumo
+    zf_xiaobei zm_yunjian em_santa hf_beta hm_psi pm_santa jf_gongitsune jf_nezumi jf_tebukuro
+    zf_xiaoni zf_xiaoxiao zf_xiaoyi zm_yunxi zm_yunxia zm_yunyang""".split()
+# How many recordings each voice makes, of about 6 s each. Kokoro is by far the slowest to run.
+_RECORDINGS = {
+    **dict.fromkeys(_KOKORO_ENGLISH, 2),
+    **dict.fromkeys(["en_US-john-medium", "en_US-ljspeech-medium"], 20),
+    **dict.fromkeys(["en-us+m1", "en+f2", "en-us+f3"], 8),
+    **dict.fromkeys(_KOKORO_OTHERS, 1),
+}
+_RECORDING_LETTERS = 80  # Lines are added to a recording until it has this many.
+_LJ_SPEECH = [f"speech/ljspeech/LJ001-{number:04}.flac" for number in range(1, 25)]
 
 
-def training_voices(recordings: list[list[Path]], cache: Path) -> list[list[np.ndarray]]:
-    """For each voice, recorded or synthetic, its utterances."""
-    lines = _TEXT["training"].strip().splitlines()
-    synthetic = [[cache / f"{v}-{n}.wav" for n in range(len(lines))] for v in _TRAINING_VOICES]
-    for voice, paths in zip(tqdm(_TRAINING_VOICES, "voices"), synthetic, strict=True):
-        for line, path in zip(lines, paths, strict=True):
-            if not path.exists():
-                write_wav(path, speak(voice, line))
-    return [
-        [utterance for path in paths for utterance in _utterances(read_audio(path))]
-        for paths in recordings + synthetic
-    ]
+def training_voices(data: Path, cache: Path) -> list[list[np.ndarray]]:
+    """For each voice, its utterances. The first voice is real: LJ Speech."""
+    voices = [[read_audio(data / name) for name in _LJ_SPEECH]]
+    voices += [[audio for audio, _ in own] for own in training_recordings(data, cache).values()]
+    return [[utterance for audio in own for utterance in _utterances(audio)] for own in voices]
+
+
+def training_recordings(data: Path, cache: Path) -> dict[str, list[Recording]]:
+    """Each synthetic voice's recordings. Those that `cache` lacks are made and kept there."""
+    recordings: dict[str, list[Recording]] = {voice: [] for voice in _RECORDINGS}
+    for voice, number, text, speed in tqdm(_script(), "voices"):
+        path = cache / voice / f"{number}.wav"
+        if not path.exists():
+            audio, phones = record(voice, text, data, speed)
+            rows = [f"{start:.3f}\t{end:.3f}\t{symbol}\n" for start, end, symbol in phones]
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.with_suffix(".tsv").write_text("".join(rows), "utf-8")
+            write_wav(path, audio)  # Written last, so that an interrupted run can resume.
+        recordings[voice].append(read_recording(path))
+    return recordings
+
+
+def read_recording(path: Path) -> Recording:
+    """A WAV file of the cache, with the phones in the .tsv file beside it."""
+    rows = map(str.split, path.with_suffix(".tsv").read_text("utf-8").splitlines())
+    phones = [Phone(float(start), float(end), symbol) for start, end, symbol in rows]
+    return Recording(read_audio(path), phones)
+
+
+def _script() -> list[tuple[str, int, str, float]]:
+    """The voice, number, text and speed of each recording. The lines are dealt out in turn."""
+    rng = np.random.default_rng(0)
+    texts = {"en": _TEXT["training"], **_TEXT["translated"]}
+    lines = {key: cycle(rng.permutation(text.strip().splitlines())) for key, text in texts.items()}
+    script = []
+    for voice, count in _RECORDINGS.items():
+        own = lines.get(kokoro.language(voice) if voice in _KOKORO_OTHERS else "en", lines["en"])
+        for number in range(count):
+            text = str(next(own))
+            while len(text) < _RECORDING_LETTERS:
+                text += f" {next(own)}"
+            script.append((voice, number, text, rng.uniform(0.85, 1.25)))
+    return script
 
 
 def _utterances(audio: np.ndarray) -> list[np.ndarray]:
