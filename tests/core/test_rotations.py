@@ -30,3 +30,15 @@ def test_signs_carry_on_through_a_full_turn():
     steady = quat.without_sign_flips(turn, -turn[0])
     assert steady[0, 3] == -1
     assert ((steady[1:] * steady[:-1]).sum(1) > 0.99).all()
+
+
+def test_large_products_broadcast_and_keep_their_type():
+    a, b = A.as_quat()[:, None], B.as_quat()[:9]
+    many = quat.multiply(a.repeat(9, 1), np.asfortranarray(b))
+    assert all(same(many[:, index], A * B[index]) for index in range(9))
+    assert quat.multiply(many.astype("f"), quat.IDENTITY).dtype == np.float32
+
+
+def test_mixing_takes_the_short_way_whatever_the_signs():
+    halfway = A * Rotation.from_rotvec((A.inv() * B).as_rotvec() / 2)
+    assert same(quat.mix(A.as_quat(), B.as_quat(), np.array(0.5)), halfway)

@@ -16,17 +16,16 @@ def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     if max(a.size, b.size) <= 4 * _FEW:
         matrices = (a.reshape(-1, 4) @ _PRODUCTS).reshape(*a.shape, 4)
         return (b[..., None, :] @ matrices)[..., 0, :]
-    ax, ay, az, aw = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
-    bx, by, bz, bw = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
-    return np.stack(
-        [
-            aw * bx + ax * bw + ay * bz - az * by,
-            aw * by - ax * bz + ay * bw + az * bx,
-            aw * bz + ax * by - ay * bx + az * bw,
-            aw * bw - ax * bx - ay * by - az * bz,
-        ],
-        -1,
-    )
+    # As two complex numbers, x + iy and z + iw, a product takes a quarter as many operations.
+    real = np.result_type(a, b, np.float32)
+    pairs = np.result_type(real, np.complex64)
+    a, b = np.ascontiguousarray(a, real).view(pairs), np.ascontiguousarray(b, real).view(pairs)
+    a_xy, a_zw, b_xy, b_zw = a[..., 0], a[..., 1], b[..., 0], b[..., 1]
+    xy = a_xy * b_zw - a_zw.conj() * b_xy
+    product = np.empty((*xy.shape, 2), pairs)
+    product[..., 0], product[..., 1] = xy, a_zw * b_zw + a_xy.conj() * b_xy
+    product *= -1j
+    return product.view(real)
 
 
 def inverse(q: np.ndarray) -> np.ndarray:
@@ -67,6 +66,13 @@ def slerp(start: np.ndarray, end: np.ndarray, share: np.ndarray) -> np.ndarray:
     """`share` (..., 1) of the shortest way from one rotation to another, at an even pace."""
     turn = to_rotvec(normalised(multiply(inverse(start), end)))
     return multiply(start, from_rotvec(share * turn))
+
+
+def mix(start: np.ndarray, end: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Like `slerp`, and cheaper, at a pace that is a little uneven for large turns."""
+    return normalised(
+        start + share * (np.copysign(1, np.vecdot(start, end))[..., None] * end - start)
+    )
 
 
 def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
