@@ -4,17 +4,27 @@ from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cospeech.perform.batches import batches
 from cospeech.speech.features import (
     FEATURES,
+    SAMPLE_RATE,
     FeatureExtractor,
     extract_together,
     first_sample,
     whole_frames,
 )
+from cospeech_client.wire import FPS
 
 _PATIENCE = 6  # frames without audio, after which a partner who was speaking counts as silent
+_MEMORY = 60  # frames in which the peak level is found
+# Frames in which the noise's level is found. A noise that starts passes for speech only this long,
+# which is less than any phrase that gets a nod.
+_NOISE_MEMORY = 24
+_BELOW_PEAK_DB, _ABOVE_NOISE_DB = 22, 4  # Speech lies within both. A breath is quieter.
+_SYLLABLE_DB = 12  # Syllables rise this far above the noise, and the swell of a rumble does not.
+_VOICE_GAP = 8  # frames that the detector may miss inside a phrase, such as a long "s"
 
 
 class Partner:
@@ -25,6 +35,8 @@ class Partner:
 
     def __init__(self) -> None:
         self.detector = FeatureExtractor()
+        self.levels = np.full(_MEMORY - 1, np.nan)  # of the last frames, dB; NaN before the first
+        self.since_voice = _VOICE_GAP + 1  # frames
         self.frame = 0  # of the partner's own audio: the next to be heard
         self.waiting = 0  # samples that have arrived and have not been heard
         self.speaks_for = 0  # further frames that count as speech if no more audio arrives
@@ -66,7 +78,7 @@ def hear_partners(partners: Sequence[Partner | None], count: int) -> np.ndarray:
     for batch in batches(active, lambda each: min(each[1].waiting_frames, count)):
         agents, own = zip(*batch, strict=True)
         if heard := min(own[0].waiting_frames, count):
-            speaking[agents, :heard] = _detect_voice(own, heard)
+            speaking[agents, :heard] = _speaking(own, heard)
         for agent, partner in batch:
             if heard:
                 partner.speaks_for = _PATIENCE if speaking[agent, heard - 1] else 0
@@ -76,9 +88,41 @@ def hear_partners(partners: Sequence[Partner | None], count: int) -> np.ndarray:
     return speaking
 
 
-def _detect_voice(partners: Sequence[Partner], frames: int) -> np.ndarray:
-    """(partners, frames): True where their next frames of audio hold speech."""
+def _speaking(partners: Sequence[Partner], frames: int) -> np.ndarray:
+    """(partners, frames): True where their next frames of audio hold speech.
+
+    The detector says whether a sound is a voice, and the level says exactly where that pauses.
+    """
     firsts = [partner.frame for partner in partners]
     blocks = [partner.take(frames) for partner in partners]
+    numbers, since = np.arange(frames), np.array([[partner.since_voice] for partner in partners])
+    voiced = np.where(_detect_voice(partners, blocks, firsts), numbers, -1 - since)
+    since = numbers - np.maximum.accumulate(voiced, 1)
+
+    levels = _levels(blocks, firsts, frames)
+    history = np.concatenate([[partner.levels for partner in partners], levels], 1)
+    recent = sliding_window_view(history, _MEMORY, 1)
+    peak, noise = np.fmax.reduce(recent, -1), np.fmin.reduce(recent[..., -_NOISE_MEMORY:], -1)
+    for partner, kept, last in zip(
+        partners, history[:, frames:], since[:, -1].tolist(), strict=True
+    ):
+        partner.levels, partner.since_voice = kept, last
+    loud = levels > np.maximum(peak - _BELOW_PEAK_DB, noise + _ABOVE_NOISE_DB)
+    return loud & (peak > noise + _SYLLABLE_DB) & (since <= _VOICE_GAP)
+
+
+def _levels(blocks: Sequence[np.ndarray], firsts: Sequence[int], frames: int) -> np.ndarray:
+    """(blocks, frames) in dB, without any constant offset of the samples."""
+    # Frames differ in length by a sample, so each is measured on the length of the shortest.
+    starts = (np.array(firsts)[:, None] + np.arange(frames)) * SAMPLE_RATE // FPS
+    block_starts = np.cumsum([0, *map(len, blocks[:-1])])[:, None]
+    windows = sliding_window_view(np.concatenate(blocks), first_sample(1))
+    return 10 * np.log10(windows[starts - starts[:, :1] + block_starts].var(-1) + 1e-10)
+
+
+def _detect_voice(
+    partners: Sequence[Partner], blocks: Sequence[np.ndarray], firsts: Sequence[int]
+) -> np.ndarray:
+    """(partners, frames): True for a voice. Each block holds whole frames, from its `first` on."""
     features = extract_together([partner.detector for partner in partners], blocks, firsts)
     return features[..., FEATURES.index("voice")] > 0
