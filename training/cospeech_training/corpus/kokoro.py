@@ -1,4 +1,5 @@
 """Text to speech with Kokoro, whose one model has dozens of voices."""
+# ruff: noqa: RUF001 (IPA letters look like Latin ones.)
 
 import functools
 import json

@@ -16,15 +16,7 @@ from cospeech_training.corpus.voices import Phone, Recording, record, speak
 from cospeech_training.data.accents import loudness, runs, speaking
 
 _TEXT = tomllib.loads(resources.files(__package__).joinpath("sentences.toml").read_text("utf-8"))
-# Kokoro's af_sarah, am_michael, bf_emma and bm_george are kept for tests.
-_KOKORO_ENGLISH = """
-    af_heart am_adam bf_alice bm_daniel af_bella am_echo af_nicole am_eric bf_isabella bm_fable
-    af_alloy am_fenrir af_aoede am_liam af_jessica am_onyx bf_lily bm_lewis af_kore am_puck
-    af_nova am_santa af_river af_sky""".split()
-_KOKORO_OTHERS = """
-    ef_dora em_alex ff_siwis hf_alpha hm_omega if_sara im_nicola pf_dora pm_alex jf_alpha jm_kumo
-    zf_xiaobei zm_yunjian em_santa hf_beta hm_psi pm_santa jf_gongitsune jf_nezumi jf_tebukuro
-    zf_xiaoni zf_xiaoxiao zf_xiaoyi zm_yunxi zm_yunxia zm_yunyang""".split()
+_KOKORO_ENGLISH, _KOKORO_OTHERS = (_TEXT["kokoro"][key].split() for key in ("english", "others"))
 # How many recordings each voice makes, of about 6 s each. Kokoro is by far the slowest to run.
 _RECORDINGS = {
     **dict.fromkeys(_KOKORO_ENGLISH, 2),

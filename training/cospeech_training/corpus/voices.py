@@ -1,4 +1,5 @@
 """Text to speech, with Kokoro, Piper's public-domain voices and espeak-ng."""
+# ruff: noqa: RUF001 (IPA letters look like Latin ones.)
 
 import functools
 import re

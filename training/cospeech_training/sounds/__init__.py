@@ -1,0 +1,42 @@
+"""Seeded sound that is not speech, to train on: music, impacts and machines."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cospeech.speech.features import SAMPLE_RATE
+from cospeech_training.sounds import impacts, machines
+from cospeech_training.sounds.music import music
+from cospeech_training.sounds.recorded import Recorded, open_recorded
+
+# Each kind's maker, and its share of the sounds drawn at random.
+KINDS = {
+    "music": (music, 0.5),
+    "typing": (impacts.typing, 0.08),
+    "clicks": (impacts.clicks, 0.02),
+    "knocks": (impacts.knocks, 0.04),
+    "slams": (impacts.slams, 0.08),
+    "footsteps": (impacts.footsteps, 0.03),
+    "claps": (impacts.claps, 0.03),
+    "effects": (impacts.effects, 0.08),
+    "beeps": (machines.beeps, 0.04),
+    "creaks": (machines.creaks, 0.03),
+    "engine": (machines.engine, 0.03),
+    "wind": (machines.wind, 0.04),
+}
+
+
+def other_sound(
+    seconds: float, rng: np.random.Generator, data: Path | None = None, kind: str | None = None
+) -> np.ndarray:
+    """16 kHz sound of one of `KINDS`, whose loudest tenth of a second has an RMS of about 1.
+
+    With the source folder `data`, recorded instruments and effects join the synthesised ones.
+    """
+    if kind is None:
+        kind = str(rng.choice(list(KINDS), p=[share for _, share in KINDS.values()]))
+    recorded: Recorded | None = open_recorded(data) if data else None
+    samples, tenth = round(seconds * SAMPLE_RATE), SAMPLE_RATE // 10
+    audio = KINDS[kind][0](samples, rng, recorded)
+    loudest = np.add.reduceat(audio**2, np.arange(0, samples, tenth)).max() / min(tenth, samples)
+    return (audio / np.sqrt(loudest + 1e-20)).astype(np.float32)
