@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from cospeech.audio.files import audio_blocks
 from cospeech.errors import UserError
+from cospeech.perform.layers.posture import SETTLE_FRAMES
 from cospeech.perform.partner import Partner, hear_partners
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.humanoid import joints_named
@@ -24,7 +25,6 @@ from cospeech.speech.words import Word
 from cospeech_client.wire import FPS
 
 _find_model = cache(find_model)  # so that a folder of files tries one download, not one each
-SETTLE_FRAMES = 30
 _WRISTS = joints_named("Hand")
 _LOWERED = 0.2  # metres from rest, within which a wrist has mostly come down
 _LOWERING = FPS // 2  # the most frames that the model is given to lower its arms by itself

@@ -26,6 +26,7 @@ from cospeech.perform.layer import (
 from cospeech.perform.layers.gaze import GazeLayer
 from cospeech.perform.layers.gestures import GestureLayer
 from cospeech.perform.layers.listening import ListeningLayer
+from cospeech.perform.layers.posture import PostureLayer
 from cospeech.perform.partner import Partner, hear_partners
 from cospeech.perform.planner import Planner, PlannerState
 from cospeech.perform.timeline import Timeline
@@ -77,7 +78,12 @@ class Performer:
         self.chooser = Chooser(list(library), triggers) if auto_gestures else None
         self._planner = Planner(library, self.chooser)
         # Gestures come after gaze, so that a hand finds the face where it is, and a nod is kept.
-        self.layers: list[Layer[Any]] = [GazeLayer(), ListeningLayer(), GestureLayer(library)]
+        self.layers: list[Layer[Any]] = [
+            PostureLayer(),
+            GazeLayer(),
+            ListeningLayer(),
+            GestureLayer(library),
+        ]
 
     def prompt(self) -> str:
         """The paragraph for an LLM's system prompt that teaches it the tags of this library."""
