@@ -13,6 +13,7 @@ from cospeech.pose.motion import Motion, concatenate
 from cospeech.pose.rig import at_rest
 from cospeech.viewer.mannequin import mannequin
 from cospeech.viewer.render import render_frames
+from cospeech_client import Pose
 
 SIZE = 200
 EYES, MOUTH = np.s_[82:104, 65:135], np.s_[120:165, 75:125]
@@ -85,6 +86,15 @@ def test_slices_and_joins_keep_the_face_and_a_run_without_one_is_neutral():
     joined = concatenate([at_rest(HUMANOID), with_face(jawOpen=0.5), at_rest(HUMANOID)])
     assert joined.channels[FACE][:, SHAPE["jawOpen"]].tolist() == [0, 0.5, 0]
     assert joined[1:].channels[FACE].sum(1).tolist() == [0.5, 0]
+
+
+def test_the_streams_poses_keep_their_face():
+    one = with_face(jawOpen=0.5)
+    poses = [
+        Pose(0, 0, one.root[0], one.rotations[0], face) for face in (None, *one.channels[FACE])
+    ]
+    assert Motion.of(poses).channels[FACE][:, SHAPE["jawOpen"]].tolist() == [0, 0.5]
+    assert FACE not in Motion.of(poses[:1]).channels
 
 
 def test_a_video_has_a_close_up_only_of_a_motion_with_a_face(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cospeech.pose import rotations as quat
+from cospeech.pose.face import FACE, FACE_NAMES
 from cospeech.pose.humanoid import HUMANOID
 from cospeech_client.wire import Event, Pose, Skeleton
 
@@ -23,7 +24,12 @@ class Motion:
     @classmethod
     def of(cls, poses: Sequence[Pose]) -> "Motion":
         """From the stream's poses."""
-        return cls(np.array([p.rotations for p in poses]), np.array([p.root for p in poses]))
+        rotations, root = np.array([p.rotations for p in poses]), np.array([p.root for p in poses])
+        if all(pose.face is None for pose in poses):
+            return cls(rotations, root)
+        neutral = np.zeros(len(FACE_NAMES), np.float32)
+        faces = [neutral if pose.face is None else pose.face for pose in poses]
+        return cls(rotations, root, channels={FACE: np.array(faces)})
 
     def __len__(self) -> int:
         return len(self.root)
