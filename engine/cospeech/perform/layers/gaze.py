@@ -7,13 +7,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from cospeech.perform.layer import Context, Frames, Point
+from cospeech.perform.layer import Context, Direction, Frames, Point
 from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import HUMANOID, JOINT
 from cospeech_client.wire import FPS
 
 _HEAD = JOINT["head"]  # The joints up to it form one chain, from the hips.
-_EYES = HUMANOID.offsets[: _HEAD + 1].sum(0) + np.array([0, 0.08, 0])  # standing, metres
+_EYES = HUMANOID.offsets[1 : _HEAD + 1].sum(0) + np.float32([0, 0.08, 0])  # metres from the hips
+_FAR_AHEAD = (0.0, 0.0, 1e6)  # stands for the listener who is straight ahead
 _REACH = np.radians([80, 45])  # the furthest that the face turns aside, and up or down
 # For each joint from the hips to the head: how much of a turn aside it has made, with those below.
 _TRUNK_SHARES = np.array([0, 0.06, 0.15, 0.27, 0.27, 0.27])
@@ -25,6 +26,14 @@ _TURN_LAGS = (0.06, 0.06, 0.06)
 _TRUNK_LAG = 0.2  # The trunk follows the head.
 _HABIT_LAG = 0.45  # Whatever the model's head does more slowly than this is taken away.
 _LAGS = len(_TURN_LAGS) + 2
+_NUDGE = np.float32([0, 0, 1e-9])  # gives a direction even to a target that is exactly at the eyes
+# (16, 9): a rotation's matrix is linear in the products of its quaternion's values, since it turns
+# each axis by q * axis * inverse(q). One product with this is quicker than `quat.rotate`.
+_UNITS = np.eye(4, dtype=np.float32)
+_TURNED = quat.multiply(
+    quat.multiply(_UNITS[:, None], _UNITS[:3])[:, None], quat.inverse(_UNITS)[:, None]
+)
+_TO_MATRIX = _TURNED[..., :3].swapaxes(2, 3).reshape(16, 9)
 
 
 @dataclass(eq=False)
@@ -46,12 +55,13 @@ class GazeLayer:
             world[:, :, reach:] = quat.multiply(world[:, :, :-reach], world[:, :, reach:])
         model = _facing(world[:, :, _HEAD])
 
-        inputs = np.empty((len(states), _LAGS + 1 + count, 2))
-        inputs[:, _LAGS + 1 :] = model
-        for own, state, direction in zip(inputs, states, context.directions, strict=True):
-            own[_LAGS] = _towards(direction.look)
+        inputs = np.zeros((len(states), _LAGS + 2 * count, 2))
+        inputs[:, _LAGS + count :] = model
+        if any(direction.look for direction in context.directions):
+            inputs[:, _LAGS : _LAGS + count] = _towards(_to_listener(frames, context.directions))
+        for own, state in zip(inputs, states, strict=True):
             if state.lags is None:  # A stream starts on its target, and does not turn to it.
-                state.lags = np.array([*[own[_LAGS]] * (_LAGS - 1), own[_LAGS + 1]])
+                state.lags = np.array([*[own[_LAGS]] * (_LAGS - 1), own[_LAGS + count]])
             own[:_LAGS] = state.lags
         outputs = _filters(count) @ inputs
         for own, state in zip(outputs, states, strict=True):
@@ -66,28 +76,53 @@ class GazeLayer:
         frames.rotations[:, :, 1 : _HEAD + 1] = local
 
 
-@lru_cache(maxsize=1024)
-def _towards(target: Point | None) -> tuple[float, float]:
-    """The yaw and pitch that face a point, or the nearest that a neck allows."""
-    if target is None:
-        return 0.0, 0.0
-    x, y, z = target - _EYES
-    yaw, pitch = np.clip([math.atan2(x, z), math.atan2(-y, math.hypot(x, z))], -_REACH, _REACH)
-    return yaw, pitch
+def listener_from_head(frames: Frames, directions: Sequence[Direction]) -> np.ndarray:
+    """(agents, frames, 3) unit vectors from the eyes to the listener, in the head's own axes."""
+    chain = frames.rotations[:, :, : _HEAD + 1]
+    pairs = quat.multiply(chain[:, :, ::2], chain[:, :, 1::2])
+    head = quat.multiply(quat.multiply(pairs[:, :, 0], pairs[:, :, 1]), pairs[:, :, 2])
+    products = (head[..., None] * head[..., None, :]).reshape(-1, 16)
+    matrices = (products @ _TO_MATRIX).reshape(*head.shape[:2], 3, 3)
+    if not any(direction.look for direction in directions):
+        return matrices[..., 2, :]
+    return (quat.normalised(_to_listener(frames, directions))[..., None, :] @ matrices)[..., 0, :]
+
+
+def degrees_between(target: Point | None, other: Point | None) -> float:
+    """Roughly how far a standing character turns, to face one after the other."""
+    eyes = (HUMANOID.offsets[0] + _EYES).tolist()
+    a, b = (
+        [(at - eye) / (math.dist(point, eyes) or 1) for at, eye in zip(point, eyes, strict=True)]
+        for point in (target or _FAR_AHEAD, other or _FAR_AHEAD)
+    )
+    return 2 * math.degrees(math.asin(min(math.dist(a, b) / 2, 1)))
+
+
+def _to_listener(frames: Frames, directions: Sequence[Direction]) -> np.ndarray:
+    """(agents, frames, 3) metres from the eyes, which are lower when the character sits."""
+    targets = np.array([direction.look or _FAR_AHEAD for direction in directions], np.float32)
+    return targets[:, None] - (frames.root + _EYES) + _NUDGE
+
+
+def _towards(vectors: np.ndarray) -> np.ndarray:
+    """(..., 2): the yaw and pitch that face along each, or the nearest that a neck allows."""
+    x, y, z = vectors[..., 0], vectors[..., 1], vectors[..., 2]
+    angles = np.stack([np.arctan2(x, z), np.arctan2(-y, np.hypot(x, z))], -1)
+    return angles.clip(-_REACH, _REACH)
 
 
 @lru_cache(maxsize=64)
 def _filters(frames: int) -> np.ndarray:
     """All the lags over a step, as one matrix, so that a step of any length is a single product.
 
-    Its columns take each lag's last value, the target, and the model's angle in each frame. Its
-    rows give the turn in each frame, then the trunk's, then the model's wander, then the lags.
+    Its columns take each lag's last value, the target in each frame, and the model's angle in each.
+    Its rows give the turn in each frame, then the trunk's, then the model's wander, then the lags.
     """
-    inputs = np.eye(_LAGS + 1 + frames)
+    inputs = np.eye(_LAGS + 2 * frames)
     lags, rows = inputs[:_LAGS].copy(), np.empty((3, frames, len(inputs)))
     rates = 1 - np.exp(-1 / (FPS * np.array([*_TURN_LAGS, _TRUNK_LAG, _HABIT_LAG])))
-    for frame, model in enumerate(inputs[_LAGS + 1 :]):
-        followed = inputs[_LAGS]
+    for frame, model in enumerate(inputs[_LAGS + frames :]):
+        followed = inputs[_LAGS + frame]
         for lag, rate in zip(lags[:-1], rates, strict=False):  # Each follows the one before it.
             lag += rate * (followed - lag)
             followed = lag
