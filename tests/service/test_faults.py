@@ -131,6 +131,7 @@ def test_clients_recover_from_a_restart(command, speech):
     first = command(*arguments)
     with Client(listen, "ann", timeout=PATIENCE) as client, Subscriber(publish, "ann") as poses:
         client.set_style(intensity=0.5)
+        client.posture("seated")
         take(poses, 5)
         first.kill()
         while poses.receive(0.3):
@@ -138,7 +139,8 @@ def test_clients_recover_from_a_restart(command, speech):
         command(*arguments)
         assert client.say(speech, RATE).time == 0
         assert_unbroken(take(poses, 5))
-        assert client.status()["agents"]["ann"]["intensity"] == 0.5
+        ann = client.status()["agents"]["ann"]
+        assert (ann["intensity"], ann["posture"]) == (0.5, "seated")
 
 
 def test_a_request_that_an_engine_dies_with_is_sent_again():

@@ -19,6 +19,9 @@ VALID = [
     {"op": "style", "style": "", "intensity": 1.5},
     {"op": "look", "target": [1.0, 1.6, 2.0]},
     {"op": "gesture", "name": "point", "target": [1.0, 1.6, 2.0]},
+    {"op": "hear", **SOUND},
+    {"op": "think", "restore": {"posture": "seated"}},
+    {"op": "posture", "name": "seated"},
     {"op": "words", "text": "hello"},
     {"op": "create", "agent": "other", "seed": 1},
     *({"op": op} for op in ("interrupt", "status")),
@@ -31,7 +34,7 @@ VALUES = st.one_of(
     SCALARS,
     st.tuples(st.floats(), st.floats(), st.floats()),
     st.lists(st.tuples(st.text(), st.floats(), st.floats())),
-    st.dictionaries(st.sampled_from(["style", "intensity", "natural"]), SCALARS),
+    st.dictionaries(st.sampled_from(["style", "intensity", "natural", "posture"]), SCALARS),
 )
 
 

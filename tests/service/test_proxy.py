@@ -38,6 +38,11 @@ def test_two_engines_serve_their_own_agents_behind_one_address(command, speech, 
                 with client.utterance(RATE) as utterance:  # every chunk must find the same engine
                     for second_ in range(4):
                         utterance.push(speech[second_ * RATE : (second_ + 1) * RATE])
+                client.hear(speech[:RATE], RATE)
+                client.posture("seated")
+                client.think()
+                own = client.status()["agents"][client.agent]
+                assert (own["posture"], own["thinking"]) == ("seated", True)
                 with Subscriber(publish, client.agent) as poses, engine.client() as direct:
                     assert_unbroken(take(poses, 10))
                     assert list(direct.status()["agents"]) == [client.agent]

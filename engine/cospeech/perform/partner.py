@@ -18,6 +18,7 @@ from cospeech.speech.features import (
 from cospeech_client.wire import FPS
 
 _PATIENCE = 6  # frames without audio, after which a partner who was speaking counts as silent
+_SILENCE_DB = -100.0
 _MEMORY = 60  # frames in which the peak level is found
 # Frames in which the noise's level is found. A noise that starts passes for speech only this long,
 # which is less than any phrase that gets a nod.
@@ -35,7 +36,7 @@ class Partner:
 
     def __init__(self) -> None:
         self.detector = FeatureExtractor()
-        self.levels = np.full(_MEMORY - 1, np.nan)  # of the last frames, dB; NaN before the first
+        self.levels = np.full(_MEMORY - 1, _SILENCE_DB)  # of the last frames
         self.since_voice = _VOICE_GAP + 1  # frames
         self.frame = 0  # of the partner's own audio: the next to be heard
         self.waiting = 0  # samples that have arrived and have not been heard
@@ -102,7 +103,7 @@ def _speaking(partners: Sequence[Partner], frames: int) -> np.ndarray:
     levels = _levels(blocks, firsts, frames)
     history = np.concatenate([[partner.levels for partner in partners], levels], 1)
     recent = sliding_window_view(history, _MEMORY, 1)
-    peak, noise = np.fmax.reduce(recent, -1), np.fmin.reduce(recent[..., -_NOISE_MEMORY:], -1)
+    peak, noise = recent.max(-1), recent[..., -_NOISE_MEMORY:].min(-1)
     for partner, kept, last in zip(
         partners, history[:, frames:], since[:, -1].tolist(), strict=True
     ):
@@ -117,7 +118,7 @@ def _levels(blocks: Sequence[np.ndarray], firsts: Sequence[int], frames: int) ->
     starts = (np.array(firsts)[:, None] + np.arange(frames)) * SAMPLE_RATE // FPS
     block_starts = np.cumsum([0, *map(len, blocks[:-1])])[:, None]
     windows = sliding_window_view(np.concatenate(blocks), first_sample(1))
-    return 10 * np.log10(windows[starts - starts[:, :1] + block_starts].var(-1) + 1e-10)
+    return 10 * np.log10(windows[starts - starts[:, :1] + block_starts].var(-1) + 10 ** (_SILENCE_DB / 10))
 
 
 def _detect_voice(
