@@ -222,10 +222,22 @@ def test_evaluate_writes_tables_and_pictures(work, voice, tmp_path, capsys):
     write_wav(tmp_path / "test/words/wave/0.wav", voice[:30000])
     (tmp_path / "test/words/wave/0.tsv").write_text("0\t0.5\twell\n0.5\t1\thello\n")
     options = ["--real", work / "takes/ann", "--corpus", work / "data", "--minutes", 1]
-    options += ["--parts", "figures", "drift", "samplers", "--clips", 2, "--ddpm-steps", 5]
+    options += [
+        "--parts",
+        "overall",
+        "styles",
+        "words",
+        "drift",
+        "samplers",
+        "--clips",
+        2,
+        "--ddpm-steps",
+        5,
+    ]
     cospeech("evaluate", tmp_path / "test", "-o", tmp_path / "out", *options)
     overall = json.loads((tmp_path / "out/overall.json").read_text())
-    assert list(overall) == ["window", "live", "utterance", "real"]
-    assert overall["live"]["trigger words followed, %"] == 100
+    assert list(overall) == ["window", "live", "utterance", "live, frame by frame", "real"]
+    gestures = json.loads((tmp_path / "out/gestures.json").read_text())
+    assert gestures["words"]["trigger words followed, %"] == 100
     assert "| FGD, raw data |" in capsys.readouterr().out
     assert (tmp_path / "out/live-styles.png").stat().st_size > 20000

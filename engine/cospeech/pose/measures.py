@@ -43,3 +43,9 @@ def wrist_spread(positions: np.ndarray) -> float:
 def foot_speed(positions: np.ndarray) -> float:
     """Centimetres a second."""
     return float(100 * FPS * np.linalg.norm(np.diff(positions[:, FEET], axis=0), axis=-1).mean())
+
+
+def wrist_paths(motion: Motion) -> np.ndarray:
+    """(frames, 2, 3) centimetres from the hips."""
+    positions = motion.positions()
+    return 100 * (positions[:, WRISTS] - positions[:, :1])

@@ -21,6 +21,12 @@ _SETTLED = 10
 _ALIGNMENT_FRAMES = 3  # the width of the match between a stroke's end and an accent
 
 
+def spoken_parts(performances: Sequence[Performance]) -> list[Motion]:
+    """Each motion from its first phrase to its last."""
+    spans = (runs(speaking(levels)) for levels, _ in performances)
+    return [m[s[0, 0] : s[-1, 1]] for s, (_, m) in zip(spans, performances, strict=True)]
+
+
 def during_speech(performances: Sequence[Performance]) -> Figures:
     spoken = np.concatenate([speaking(levels) for levels, _ in performances])
     motions = [motion for _, motion in performances]

@@ -1,11 +1,12 @@
 """Pictures of motion, because figures miss twisted arms."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from cospeech.pose import measures
 from cospeech.pose.motion import Motion
@@ -14,17 +15,28 @@ from cospeech_client.wire import FPS
 from cospeech_training.data.accents import accents, speaking
 from cospeech_training.evaluation.figures import Performance
 
-_COLUMNS = 12
-_WIDTH, _HEIGHT = 150, 180  # pixels of a cell
+_WIDTH, _HEIGHT = 170, 170  # pixels of a cell
+_GAP, _LABEL_HEIGHT = 12, 22  # pixels between strips, and above each
 
 
-def contact_sheet(path: Path, motions: Sequence[Motion]) -> None:
-    """A row of evenly spaced frames for each motion."""
-    sheet = Image.new("RGB", (_COLUMNS * _WIDTH, len(motions) * _HEIGHT))
-    for row, motion in enumerate(motions):
-        frames = motion[np.linspace(0, len(motion) - 1, _COLUMNS).astype(int)]
-        for column, cell in enumerate(render_frames(frames, (_WIDTH, _HEIGHT), 15, True)):
-            sheet.paste(cell, (column * _WIDTH, row * _HEIGHT))
+def contact_sheet(
+    path: Path,
+    motions: Sequence[Motion],
+    labels: Sequence[str] = (),
+    frames: int = 12,
+    across: int = 1,
+) -> None:
+    """A strip of evenly spaced frames for each motion, with `across` strips in a row."""
+    width, height = frames * _WIDTH + _GAP, _HEIGHT + (_LABEL_HEIGHT if labels else 0)
+    size = across * width - _GAP, math.ceil(len(motions) / across) * height
+    sheet = Image.new("RGB", size, "white")
+    for number, motion in enumerate(motions):
+        left, top = number % across * width, number // across * height
+        if labels:
+            ImageDraw.Draw(sheet).text((left + 4, top + 2), labels[number], "black", font_size=15)
+        shown = motion[np.linspace(0, len(motion) - 1, frames).astype(int)]
+        for column, cell in enumerate(render_frames(shown, (_WIDTH, _HEIGHT), 15, True)):
+            sheet.paste(cell, (left + column * _WIDTH, top + height - _HEIGHT))
     sheet.save(path)
 
 
