@@ -194,7 +194,7 @@ def test_an_emphasised_word_is_higher_and_louder_and_the_rest_is_untouched(voice
     assert np.nanmedian(semitones(raised[inside]) - semitones(voice[inside])) == pytest.approx(
         4, abs=0.3
     )
-    assert 20 * np.log10(raised[inside].std() / voice[inside].std()) == pytest.approx(6, abs=1.5)
+    assert 20 * np.log10(raised[inside].std() / voice[inside].std()) == pytest.approx(6, abs=0.5)
 
 
 def test_deliveries_differ_in_pitch_range_and_not_in_level(voice):
@@ -223,6 +223,6 @@ def test_evaluate_runs_the_chosen_parts_in_the_chosen_mode(voice, tmp_path, capl
     assert tables["likeness"]["window"]["same audio and seed, cm apart"] < 0.1
     assert tables["likeness"]["window"]["likeness, mean"] < 0.999
     sounds = tables["arm-speed-by-sound"]["window"]
-    assert list(sounds) == ["music", "speech alone", "speech over music"]
+    assert list(sounds) == ["music", "music, worst recording", "speech alone", "speech over music"]
     assert "nothing to measure for delivery" in caplog.text
     assert (out / "window-lines.png").stat().st_size > 10000

@@ -30,9 +30,11 @@ def emphasised(
     audio: np.ndarray, word: Word, semitones: float = 4, decibels: float = 6
 ) -> np.ndarray:
     """The word is higher and louder. The samples outside it are unchanged."""
-    raised = _with_pitch(audio, f"self * {2 ** (semitones / 12)}") * 10 ** (decibels / 20)
+    raised = _with_pitch(audio, f"self * {2 ** (semitones / 12)}")
     corners = [word.start, word.start + _FADE, word.end - _FADE, word.end]
     share = np.interp(np.arange(len(audio)) / SAMPLE_RATE, corners, [0, 1, 1, 0])
+    # A change of pitch also changes the level, so the gain is set from the result.
+    raised *= 10 ** (decibels / 20) * np.linalg.norm(share * audio) / np.linalg.norm(share * raised)
     return (audio + share * (raised - audio)).astype(np.float32)
 
 

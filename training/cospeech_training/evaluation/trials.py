@@ -1,8 +1,8 @@
 """The test folder's recordings, in the conditions that a model must cope with."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +26,7 @@ CONDITIONS = {
 }
 _ORDINARY_LEVEL = -22  # dBFS
 _SOUND_LEVELS = (-20, -32)
-_SOUND_SECONDS = 40  # of each kind
+_SOUND_SECONDS = 8  # of each recording
 _MUSIC_BELOW = 10  # dB under the speech
 
 
@@ -108,27 +108,28 @@ def quiet_trials(seconds: int = 20) -> Iterator[Trial]:
 
 
 def sound_trials(folder: Path) -> list[Trial]:
-    """For each kind of sound, an equal share of every recording, at each of two levels in turn."""
-    kinds = defaultdict(list)
-    for path in recordings(folder):
-        kinds[path.parent.name].append(_read_sound(path))
+    """The loudest stretch of every recording, at each of two levels in turn."""
     trials = []
-    for kind, sounds in kinds.items():
-        share = _SOUND_SECONDS * SAMPLE_RATE // len(sounds)
-        # Some recordings begin with a long silence.
-        starts = [int((np.abs(sound) > 0.02 * np.abs(sound).max()).argmax()) for sound in sounds]
-        parts = [at_level(s[start:][:share], 0) for s, start in zip(sounds, starts, strict=True)]
-        halves = np.array_split(np.concatenate(parts), len(_SOUND_LEVELS))
-        for half, level in zip(halves, _SOUND_LEVELS, strict=True):
-            trials.append(plain_trial(kind, (half * 10 ** (level / 20)).clip(-1, 1)))
+    for path, level in zip(recordings(folder), cycle(_SOUND_LEVELS)):
+        audio = at_level(_loudest(_read_sound(path), _SOUND_SECONDS * SAMPLE_RATE), level)
+        trials.append(plain_trial(path.parent.name, audio.clip(-1, 1)))
     return trials
+
+
+def _loudest(audio: np.ndarray, samples: int) -> np.ndarray:
+    """This many samples, or the whole of a shorter recording."""
+    if len(audio) <= samples:
+        return audio
+    energy = np.cumsum(audio**2, dtype=np.float64)
+    return audio[(energy[samples:] - energy[:-samples]).argmax() :][:samples]
 
 
 def over_music(speech: Sequence[Trial], music: Sequence[Path]) -> list[Trial]:
     """Each trial over a bed of one of the pieces."""
     trials = []
     for number, trial in enumerate(speech):
-        bed = np.resize(_read_sound(music[number % len(music)]), len(trial.audio))
+        piece = _read_sound(music[number * len(music) // len(speech)])
+        bed = np.resize(_loudest(piece, len(trial.audio)), len(trial.audio))
         audio = trial.audio + at_level(bed, _ORDINARY_LEVEL - _MUSIC_BELOW)
         trials.append(Trial(trial.group, "music", audio, trial.levels))
     return trials

@@ -29,7 +29,10 @@ def sounds(run: Evaluation) -> Tables:
         kinds: dict[str, list[np.ndarray]] = {trial.group: [] for trial in heard}
         for trial, motion in zip(heard, player.motions(heard), strict=True):
             kinds[trial.group].append(measures.speed(motion))
-        speeds = {kind: float(np.concatenate(own).mean()) for kind, own in kinds.items()}
+        speeds = {}
+        for kind, recorded in kinds.items():
+            speeds[kind] = float(np.concatenate(recorded).mean())
+            speeds[f"{kind}, worst recording"] = float(max(map(np.mean, recorded)))
         for name, own in beds.items():
             during = figures.during_speech(player.perform(own))
             speeds[f"speech {name}"] = during["arm speed, deg/s"]
