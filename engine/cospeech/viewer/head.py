@@ -132,7 +132,7 @@ def _mouth() -> Iterator[Part]:
 
     half_width = 24 + 9 * smile + 8 * stretch + 4 * dimple + 2 * press - 13 * pout - 2 * jaw
     x = across * half_width + 8 * (_VALUE["mouthLeft"] - _VALUE["mouthRight"])
-    corners = 2.5 + 12 * smile + 2 * dimple - 13 * frown - 2 * stretch - 1.5 * pout
+    corners = 2 + 15 * smile + 2 * dimple - 13 * frown - 2 * stretch - 1.5 * pout
     shrug = 3 * _VALUE["mouthShrugLower"] + 2 * _VALUE["mouthShrugUpper"]
     line = _MOUTH + across**2 * corners - 3 * smile + 2 * frown + arch * shrug - 10 * jaw
     top = line + arch * (0.6 + 11 * parted + 7 * upper_up + 5 * funnel + pucker)
@@ -185,7 +185,7 @@ def _eye(side: str) -> Iterator[Part]:
     outer = (1 + sign * across) / 2  # 0 by the nose, and 1 at the temple
     frown, raised = _VALUE["browDown" + side], _VALUE["browOuterUp" + side]
     x = centre + sign * (1 - 3 * frown) + 15 * across
-    y = _BROWS + 3 * (1 - across**2) - outer + (3 + 9 * outer) * raised - (10 - 8 * outer) * frown
-    y = y + 12 * (1 - outer) ** 1.5 * _VALUE["browInnerUp"]
+    y = _BROWS + 3 * (1 - across**2) - outer + (5 + 9 * outer) * raised - (10 - 8 * outer) * frown
+    y = y + 14 * (1 - outer) ** 1.5 * _VALUE["browInnerUp"]
     thickness = (2.6 - outer) * (1 - 0.6 * across**6)
     yield "features", _sheet((x, y + thickness, 3), (x, y - thickness, 4))

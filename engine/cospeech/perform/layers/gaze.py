@@ -79,13 +79,14 @@ class GazeLayer:
 def listener_from_head(frames: Frames, directions: Sequence[Direction]) -> np.ndarray:
     """(agents, frames, 3) unit vectors from the eyes to the listener, in the head's own axes."""
     chain = frames.rotations[:, :, : _HEAD + 1]
-    pairs = quat.multiply(chain[:, :, ::2], chain[:, :, 1::2])
-    head = quat.multiply(quat.multiply(pairs[:, :, 0], pairs[:, :, 1]), pairs[:, :, 2])
-    products = (head[..., None] * head[..., None, :]).reshape(-1, 16)
-    matrices = (products @ _TO_MATRIX).reshape(*head.shape[:2], 3, 3)
+    products = (chain[..., None] * chain[..., None, :]).reshape(-1, 16)
+    joints = products.dot(_TO_MATRIX).reshape(-1, _HEAD + 1, 3, 3)
+    pairs = joints[:, ::2] @ joints[:, 1::2]
+    head = pairs[:, 0] @ pairs[:, 1] @ pairs[:, 2]
     if not any(direction.look for direction in directions):
-        return matrices[..., 2, :]
-    return (quat.normalised(_to_listener(frames, directions))[..., None, :] @ matrices)[..., 0, :]
+        return head[:, 2].reshape(frames.root.shape)
+    vectors = _to_listener(frames, directions).reshape(-1, 1, 3)
+    return (vectors @ head / np.sqrt(vectors @ vectors.mT)).reshape(frames.root.shape)
 
 
 def degrees_between(target: Point | None, other: Point | None) -> float:

@@ -14,8 +14,7 @@ from cospeech.perform.layers.expression.plan import Decision, Plan
 # All times are in frames.
 _RISE, _RISE_AT_STROKE, _FADE, _DROP = 12, 5, 20, 8
 _PATIENCE = 30  # for a stroke that comes late, or never because its gesture gave way to another
-_WEIGHTS = dict(zip(EXPRESSIONS, np.eye(len(EXPRESSIONS), dtype=np.float32), strict=True))
-_LAUGH = np.arange(40, dtype=np.float32)
+_LAUGH = np.arange(40)
 # The jaw in a laugh: it opens, shakes about four times a second, and shuts.
 _CHUCKLE = np.interp(_LAUGH, [-1, 4, 22, 39], [0, 1, 0.8, 0]) * (0.8 - 0.2 * np.cos(0.8 * _LAUGH))
 
@@ -58,7 +57,7 @@ class GestureFaces:
         if expression := self._repertoire.expressions.get(name):
             self._show(name, frame, _RISE_AT_STROKE, frame + self._repertoire.hold(name))
             if chuckle := EXPRESSIONS[expression].chuckle:
-                self._plan.play(CHUCKLE, frame, np.float32(self.strength * chuckle * _CHUCKLE))
+                self._plan.play(CHUCKLE, frame, self.strength * chuckle * _CHUCKLE)
 
     def drop(self, frame: int) -> None:
         while self._coming:
@@ -70,7 +69,9 @@ class GestureFaces:
 
     def _show(self, gesture: str, frame: int, rise: int, until: int) -> None:
         if expression := self._repertoire.expressions.get(gesture):
-            self._plan.ease(GESTURE, frame, self.strength * _WEIGHTS[expression], rise)
+            weights = [self.strength * (name == expression) for name in EXPRESSIONS]
+            leaves_listener = self.strength > 0 and EXPRESSIONS[expression].eyes is not None
+            self._plan.ease(GESTURE, frame, [*weights, leaves_listener], rise)
             self._plan.at(until, self._fade)
 
     def _fade(self, frame: int) -> None:

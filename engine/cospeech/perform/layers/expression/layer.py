@@ -40,9 +40,10 @@ class ExpressionLayer:
 
     def apply(self, frames: Frames, context: Context, states: Sequence[ExpressionState]) -> None:
         channels, (agents, count) = frames.channels, context.voice.shape
-        sounds = context.voice + _ACCENT * (channels[STRESS][..., 0] > STRONG_STRESS)
+        flags = [context.voice[..., None], channels[STRESS] > STRONG_STRESS]
         if PARTNER in channels:
-            sounds += _PARTNER * channels[PARTNER][..., 0]
+            flags.append(channels[PARTNER])
+        sounds = np.packbits(np.concatenate(flags, 2), 2, "little")[..., 0]
         strokes: dict[int, list[tuple[int, str]]] = {}
         for agent, event in frames.events:
             if event.type == "gesture":
