@@ -57,7 +57,7 @@ def test_the_npz_follows_the_contract(generate):
     with np.load("out.npz", allow_pickle=False) as arrays:
         assert set(arrays) == {
             *("rotations", "root", "joints", "parents", "offsets", "fps"),
-            *("gesture_names", "gesture_times"),
+            *("gesture_names", "gesture_times", "face", "face_names"),
         }
         assert arrays["gesture_names"].shape == arrays["gesture_times"].shape == (0,)
         assert arrays["rotations"].shape == (135, len(HUMANOID.joints), 4)

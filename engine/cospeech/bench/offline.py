@@ -14,8 +14,10 @@ from cospeech.formats.vmc import VmcEncoder
 from cospeech.model.runtime import Model
 from cospeech.offline import Speech, gesture
 from cospeech.perform import draft
-from cospeech.perform.schedule import LIVE, WINDOW, Schedule
+from cospeech.perform.performer import Performer
+from cospeech.perform.schedule import AHEAD, LIVE, WINDOW, Schedule
 from cospeech.perform.stream import GestureStream, give_out
+from cospeech.pose.face import FACE
 from cospeech.pose.motion import Motion
 from cospeech.speech.features import first_sample, whole_frames
 from cospeech_client import wire
@@ -74,6 +76,40 @@ def api(folder: Path | None, backend: str, scale: float) -> Rows:
             yield Row.of(f"writing {suffix}, a second of motion", timings(write, 20, seconds))
 
 
+def face(folder: Path | None, backend: str, scale: float) -> Rows:
+    """What the face adds to a frame: the same steps are timed with it and without it, in turn."""
+    model = Model(folder, threads=1, backend=backend)
+    performers = Performer(face=True), Performer(face=False)
+    cases = [("window mode", WINDOW, 1, max(240 * scale, 12))]
+    if "live" in model.bundle.manifest.modes:
+        cases += [("live mode", LIVE, 1, 60 * scale), ("an utterance", AHEAD, 1, 60 * scale)]
+        cases += [("each of 32 utterances", AHEAD, 32, 20 * scale)]
+    for name, schedule, agents, seconds in cases:
+        casts = [
+            [GestureStream(model, schedule, seed, performer=each) for seed in range(agents)]
+            for each in performers
+        ]
+        audio, times = speech(seconds), []
+        for stream in (*casts[0], *casts[1]):
+            stream.push_audio(audio)
+        while casts[0][0].ready:
+            times.append([_step_without_model(streams) for streams in casts])
+        with_face, without = np.transpose(times[1:]) / (agents * schedule.hop)
+        note = f"the other layers take {1000 * np.median(without):.3f} ms"
+        yield Row(f"the face, a frame of {name}", 1000 * np.median(with_face - without), note=note)
+
+
+def _step_without_model(streams: list[GestureStream]) -> float:
+    """Seconds that the layers take for a hop."""
+    orders = [stream.order() for stream in streams]
+    draft.fill_orders(orders)
+    for order in orders:
+        order.draft.receive(order)
+    start = perf_counter()
+    give_out(streams, [order.count for order in orders])
+    return perf_counter() - start
+
+
 def generate(folder: Path | None, backend: str, scale: float) -> Rows:
     yield command("--help", ["--help"], 5)
     with tempfile.TemporaryDirectory() as scratch:
@@ -89,7 +125,7 @@ def generate(folder: Path | None, backend: str, scale: float) -> Rows:
 
 def clients(folder: Path | None, backend: str, scale: float) -> Rows:
     motion = motion_for(Model(folder, backend=backend), speech(2))
-    pose = wire.Pose(0, 0, motion.root[-1], motion.rotations[-1])
+    pose = wire.Pose(0, 0, motion.root[-1], motion.rotations[-1], motion.channels[FACE][-1])
     _, payload = wire.encode_pose(wire.DEFAULT_AGENT, pose)
     count = round(1000 * scale)
     yield Row.of("Python client, a pose", timings(partial(wire.decode_pose, payload), count))

@@ -15,7 +15,7 @@ from cospeech.errors import needs_extra
 if TYPE_CHECKING:
     from cospeech.bench.measure import Row, Rows
 
-_USUAL = ("api", "generate", "clients", "run", "crowd", "requests")
+_USUAL = ("api", "face", "generate", "clients", "run", "crowd", "requests")
 _PARTS = (*_USUAL, "training", "paper", "soak")
 
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", type=Path, metavar="FILE", help="write the rows here too")
     add("--quick", action="store_true", help="short inputs and few runs")
     add("--model", type=Path, metavar="DIR", help="a bundle (default: the starter)")
-    add("--backend", choices=BACKENDS, default="auto", help="of api, generate and paper")
+    add("--backend", choices=BACKENDS, default="auto", help="of api, face, generate and paper")
     add("--agents", type=int, default=32, metavar="N", help="in the crowd")
     add("--minutes", type=float, default=30, metavar="N", help="of the soak")
     add("--paper-model", type=Path, metavar="DIR", help="made with random weights if not there")
@@ -64,6 +64,7 @@ def _rows(part: str, arguments: argparse.Namespace) -> "Rows":
     with tempfile.TemporaryDirectory() as scratch:
         yield from {
             "api": offline.api(model, backend, scale),
+            "face": offline.face(model, backend, scale),
             "generate": offline.generate(model, backend, scale),
             "clients": offline.clients(model, backend, scale),
             "run": serving.run(model, scale),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cospeech.errors import UserError
-from cospeech.gestures import load_library
+from cospeech.gestures import Library, load_library
 from cospeech.gestures.choice import Chooser
 from cospeech.gestures.player import Player
 from cospeech.gestures.prompt import system_prompt
@@ -77,13 +77,15 @@ class Performer:
         triggers = {name: each.triggers for name, each in library.items() if each.triggers}
         self.chooser = Chooser(list(library), triggers) if auto_gestures else None
         self._planner = Planner(library, self.chooser)
-        # Gestures come after gaze, so that a hand finds the face where it is, and a nod is kept.
+        # Gaze would filter a nod away, so it comes early. A hand then finds the face where it is.
         self.layers: list[Layer[Any]] = [
             PostureLayer(),
             GazeLayer(),
             ListeningLayer(),
             GestureLayer(library),
         ]
+        if face:
+            self.layers += _face_layers(library)
 
     def prompt(self) -> str:
         """The paragraph for an LLM's system prompt that teaches it the tags of this library."""
@@ -135,6 +137,13 @@ class Performer:
             direction.cues, direction.interrupted = [], False
             role.frame += count
         return frames
+
+
+def _face_layers(library: Library) -> list[Layer[Any]]:
+    """They are imported here, so that a performer with no face does not load them."""
+    from cospeech.perform.layers.expression import ExpressionLayer
+
+    return [ExpressionLayer(library)]
 
 
 def _think_until_speech(role: Role, draft: Motion) -> int:
