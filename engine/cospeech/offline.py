@@ -15,7 +15,8 @@ from cospeech.errors import UserError
 from cospeech.perform.layers.posture import SETTLE_FRAMES
 from cospeech.perform.partner import Partner, hear_partners
 from cospeech.perform.stream import GestureStream
-from cospeech.pose.humanoid import joints_named
+from cospeech.pose import measures
+from cospeech.pose.humanoid import JOINT, joints_named
 from cospeech.pose.motion import Motion, concatenate
 from cospeech.settings import blaming
 from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
@@ -28,6 +29,7 @@ _find_model = cache(find_model)  # so that a folder of files tries one download,
 _WRISTS = joints_named("Hand")
 _LOWERED = 0.2  # metres from rest, within which a wrist has mostly come down
 _LOWERING = FPS // 2  # the most frames that the model is given to lower its arms by itself
+_STILL = 1.0  # degrees a second
 _TAIL = 4 * FPS  # frames at the end that are searched for a voice; the first half sets the levels
 
 
@@ -91,17 +93,13 @@ def gesture(stream: GestureStream, speech: Speech, settle: bool = False) -> Moti
     for block in tqdm(speech.blocks, "Motion", leave=False, unit="s", disable=None, delay=1):
         stream.push_audio(block)
         parts.append(stream.pull(until))
-    if settle:
-        audio_end = whole_frames(stream.samples - 1) + 1
-        parts.append(_pull_over_silence(stream, until))
-        rest = next(part for part in parts if len(part))[:1]  # Every clip starts at rest.
-        parts += _wind_down(stream, rest)
-        stream.settle()
-        parts.append(_pull_over_silence(stream, max(stream.frame + SETTLE_FRAMES, audio_end)))
-    else:
+    if not settle:
         stream.finish()
-        parts.append(stream.pull())
-    return concatenate(parts)
+        return concatenate([*parts, stream.pull()])
+    audio_end = whole_frames(stream.samples - 1) + 1
+    spoken = concatenate([*parts, _pull_over_silence(stream, until)])
+    lowering = _wind_down(stream, rest=spoken[:1])  # Every clip starts at rest.
+    return concatenate([spoken, *lowering, _settle(stream, audio_end)])
 
 
 def _quiet_from(speech: Speech) -> int:
@@ -132,6 +130,17 @@ def _wind_down(stream: GestureStream, rest: Motion) -> list[Motion]:
         away = frames[-1].positions()[0, _WRISTS] - wrists_at_rest
         lowered = np.linalg.norm(away, axis=-1).max() < _LOWERED
     return frames
+
+
+def _settle(stream: GestureStream, audio_end: int) -> Motion:
+    """The frames that bring the character to rest. They reach the end of the audio at least."""
+    stream.settle()
+    motion = _pull_over_silence(stream, max(stream.frame + SETTLE_FRAMES, audio_end))
+    for _ in range(FPS):  # Gaze may need a moment more to bring the head round.
+        if measures.speed(motion[-2:], [JOINT["head"]]).max() < _STILL:
+            break
+        motion = concatenate([motion, _pull_over_silence(stream, stream.frame + 1)])
+    return motion
 
 
 def _pull_over_silence(stream: GestureStream, until: int) -> Motion:
