@@ -174,13 +174,13 @@ def _change_pose(state: ListeningState, mood: _Mood, seed: int, frame: int, keep
     if mood is _Mood.NONE:
         return state.track.fade(frame, keep_from)
     draw = random.Random(f"{seed} pose {frame}").uniform
-    if draw(0, 1) < (0.5 if begins or mood is _Mood.LISTENING else 0.2):
+    if (begins or mood is _Mood.LISTENING) and draw(0, 1) < 0.5:  # A thinker keeps to one side.
         state.side = -state.side
     if mood is _Mood.LISTENING:
         pose = 0, draw(-2, 2), state.side * draw(1, 5), draw(1, 3.5)
         moving, holding = draw(0.9, 1.5), draw(3, 8)  # seconds
     else:  # The face turns a little away, and is more often raised than lowered.
-        pose = draw(-6, 3), state.side * draw(4, 10), state.side * draw(5, 9), draw(-1.5, 0)
+        pose = draw(-6, 3), state.side * draw(4, 10), state.side * draw(6, 11), draw(-1.5, 0)
         moving, holding = draw(0.8, 1.3), draw(1, 3)
     moving = 0.6 if begins else moving
     state.track.move_to(pose, round(moving * FPS), frame, keep_from)
