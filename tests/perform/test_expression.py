@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from cospeech import LIVE, GestureStream, Performer
 from cospeech.face.expressions import EXPRESSIONS, FOR_GESTURE
 from cospeech.face.lips_shapes import VISEME_SHAPES, VISEMES
 from cospeech.gestures import load_library
@@ -192,6 +193,13 @@ def test_most_turns_start_with_a_glance_away_and_all_end_on_the_listener():
     assert np.mean([degrees_off(motion).max() > 9 for motion in short]) < 0.4
 
 
+def test_a_file_of_one_short_line_seldom_glances_away():
+    scenes = [Scene(36, seed, {0: {"known_ahead": True}}).say(3, 33) for seed in range(40)]
+    for scene in scenes:
+        scene.timeline.add_audio(np.zeros(19200, np.float32))
+    assert np.mean([np.abs(eyes(motion)).max() > 9 for motion in play(scenes)]) < 0.4
+
+
 def test_a_pause_brings_the_eyes_back_when_the_end_is_not_known():
     motions = play([Scene(90, seed).say(15, 35) for seed in range(10)])
     assert sum(degrees_off(motion)[34] > 9 for motion in motions) > 5
@@ -237,6 +245,12 @@ def test_brows_rise_after_a_final_rise_of_pitch(last_pitch, asks):
     scene.pitch[10:68] = np.interp(np.arange(10, 68), [60, 67], [0.05, last_pitch])
     brow = value(play([scene])[0], "browOuterUpLeft")
     assert (brow[85] > 0.4) == asks and not brow[120:].any()
+
+
+def test_misread_frames_of_pitch_are_no_question():
+    scene = Scene(120).say(10, 70)
+    scene.pitch[10:70], scene.pitch[[67, 69]] = -0.1, 0.5
+    assert not value(play([scene])[0], "browOuterUpLeft").any()
 
 
 def test_each_expression_goes_with_gestures_that_exist_and_none_has_two():
@@ -331,6 +345,18 @@ def test_settling_comes_to_the_face_that_clips_start_with():
         assert 0.05 < face[0, SHAPE["mouthSmileLeft"]] < 0.2
         assert np.abs(face[199] - face[0]).max() > 0.2
         np.testing.assert_allclose(face[222:] - face[0], 0, atol=1e-6)
+
+
+def test_a_stream_has_a_face_that_leaves_its_body_as_it_is(model, voice):
+    def run(face):
+        stream = GestureStream(model, LIVE, performer=Performer(auto_gestures=False, face=face))
+        stream.gesture("wave")
+        stream.push_audio(voice[:24000])
+        return stream.pull()
+
+    with_face, without = run(True), run(False)
+    assert value(with_face, "cheekSquintLeft").max() > 0.3 and FACE not in without.channels
+    np.testing.assert_array_equal(with_face.rotations, without.rotations)
 
 
 def test_it_makes_the_face_if_the_lips_have_not_and_needs_no_partner_or_timeline():

@@ -5,11 +5,13 @@ import pytest
 
 from cospeech import LIVE, WINDOW, GestureStream, UserError
 from cospeech.perform.draft import fill_orders
+from cospeech.perform.layer import Context, Direction, Frames
+from cospeech.perform.layers.gaze import GazeLayer
 from cospeech.perform.stream import give_out
 from cospeech.pose import measures
 from cospeech.pose import rotations as quat
-from cospeech.pose.humanoid import JOINT
-from cospeech.pose.motion import concatenate
+from cospeech.pose.humanoid import HUMANOID, JOINT
+from cospeech.pose.motion import Motion, concatenate
 
 RATE = 16000
 FORWARD = np.array([0.0, 0, 1])
@@ -24,8 +26,8 @@ def yaw(motion, joint="head"):
     return np.degrees(np.arctan2(x, z))
 
 
-def whole(model, audio, schedule=WINDOW, style=None, native=False):
-    stream = GestureStream(model, schedule, native=native)
+def whole(model, audio, schedule=WINDOW, style=None):
+    stream = GestureStream(model, schedule)
     stream.set_style(style)
     stream.push_audio(audio)
     return stream.pull()
@@ -40,11 +42,18 @@ def test_the_character_faces_its_listener(model, voice, schedule, style):
     assert np.abs(yaw(motion)).max() < 15
 
 
-def test_the_small_motion_of_the_head_is_kept(model, voice):
-    own, raw = whole(model, voice), whole(model, voice, native=True)
-    assert np.median(yaw(raw)) < -8, "the model by itself looks aside"
-    assert np.corrcoef(np.diff(yaw(own)), np.diff(yaw(raw)))[0, 1] > 0.7
-    assert measures.speed(own, [JOINT["head"]]).mean() > 5
+def test_the_small_motion_of_the_head_is_kept_and_a_lasting_turn_is_not():
+    rotations = np.tile(quat.IDENTITY, (150, len(JOINT), 1))
+    wobble = np.radians(-15 + 3 * np.sin(np.arange(150) / 4))
+    rotations[:, JOINT["head"]] = quat.from_rotvec(wobble[:, None] * (0, 1, 0))
+    raw = Motion(rotations, np.tile(HUMANOID.offsets[0], (150, 1)))
+    frames, layer = Frames(raw.rotations[None].copy(), raw.root[None]), GazeLayer()
+    context = Context(np.zeros(1, int), np.ones((1, 150), bool), [Direction()])
+    layer.apply(frames, context, [layer.new_state()])
+    own = Motion(frames.rotations[0], raw.root)
+    assert abs(np.median(yaw(own))) < 1
+    assert np.corrcoef(np.diff(yaw(own)), np.diff(yaw(raw)))[0, 1] > 0.9
+    assert yaw(own).std() > 0.7 * yaw(raw).std()
     untouched = slice(JOINT["head"] + 1, None)
     np.testing.assert_array_equal(own.rotations[:, untouched], raw.rotations[:, untouched])
 

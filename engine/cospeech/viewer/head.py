@@ -164,7 +164,7 @@ def _eye(side: str) -> Iterator[Part]:
     angle = np.linspace(np.pi, -np.pi, 21)  # clockwise, with the upper half first
     cos, sin = np.cos(angle), np.sin(angle)
 
-    def disc(x: ArrayLike, y: ArrayLike, radius: float, lift: float) -> Mesh:
+    def disc(x: np.ndarray | float, y: np.ndarray | float, radius: float, lift: float) -> Mesh:
         return _sheet((x + radius * cos, y + radius * sin, lift), (x + 0 * cos, y, lift))
 
     iris_x, iris_y = centre + sign * 8.5 * (outward - inward), _EYES + 0.5 + 7 * (up - down)

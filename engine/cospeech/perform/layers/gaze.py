@@ -13,7 +13,9 @@ from cospeech.pose.humanoid import HUMANOID, JOINT
 from cospeech_client.wire import FPS
 
 _HEAD = JOINT["head"]  # The joints up to it form one chain, from the hips.
-_EYES = HUMANOID.offsets[1 : _HEAD + 1].sum(0) + np.float32([0, 0.08, 0])  # metres from the hips
+_EYES = HUMANOID.offsets[1 : _HEAD + 1].sum(0) + np.array(
+    [0, 0.08, 0], np.float32
+)  # metres from the hips
 _FAR_AHEAD = (0.0, 0.0, 1e6)  # stands for the listener who is straight ahead
 _REACH = np.radians([80, 45])  # the furthest that the face turns aside, and up or down
 # For each joint from the hips to the head: how much of a turn aside it has made, with those below.
@@ -26,7 +28,9 @@ _TURN_LAGS = (0.06, 0.06, 0.06)
 _TRUNK_LAG = 0.2  # The trunk follows the head.
 _HABIT_LAG = 0.45  # Whatever the model's head does more slowly than this is taken away.
 _LAGS = len(_TURN_LAGS) + 2
-_NUDGE = np.float32([0, 0, 1e-9])  # gives a direction even to a target that is exactly at the eyes
+_NUDGE = np.array(
+    [0, 0, 1e-9], np.float32
+)  # gives a direction even to a target that is exactly at the eyes
 # (16, 9): a rotation's matrix is linear in the products of its quaternion's values, since it turns
 # each axis by q * axis * inverse(q). One product with this is quicker than `quat.rotate`.
 _UNITS = np.eye(4, dtype=np.float32)

@@ -11,8 +11,10 @@ from cospeech_client.wire import FPS
 # Seconds between blinks. They are dealt like a shuffled pack of cards, so that the rhythm is
 # irregular and yet no minute has too few or too many.
 _INTERVALS = (1.1, 1.6, 2.2, 2.9, 3.7, 4.6, 5.8, 7.7)
-_SINGLE = np.float32([0.45, 1, 0.92, 0.64, 0.36, 0.16, 0.05, 0])  # the lids, frame by frame
-_DOUBLE = np.concatenate([_SINGLE, np.float32([0]), _SINGLE])
+_SINGLE = np.array(
+    [0.45, 1, 0.92, 0.64, 0.36, 0.16, 0.05, 0], np.float32
+)  # the lids, frame by frame
+_DOUBLE = np.concatenate([_SINGLE, [0], _SINGLE])
 _DOUBLE_CHANCE = 0.08
 _LEAST_GAP = 24  # frames from one blink's start to the next's, but for a double
 

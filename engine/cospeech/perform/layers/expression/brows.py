@@ -13,9 +13,11 @@ from cospeech.perform.layers.expression.plan import Plan
 STRONG_STRESS = 0.7
 PITCH_FRAMES = 24  # before a pause, in which a final rise is looked for
 _ACCENT_GAP = 40  # frames; brows that rise on every strong accent look mechanical
-_FLASH = np.float32([0.25, 0.65, 0.92, 1, 1, 0.95, 0.85, 0.7, 0.54, 0.38, 0.24, 0.13, 0.05, 0])
+_FLASH = np.array(
+    [0.25, 0.65, 0.92, 1, 1, 0.95, 0.85, 0.7, 0.54, 0.38, 0.24, 0.13, 0.05, 0], np.float32
+)
 _QUESTION_HOLD = 24  # frames after the question, while it waits for the answer
-_LEAST_RISE, _MOST_RISE = 0.25, 0.9  # octaves; more than this is an error of the pitch tracker
+_HIGH_ENDING, _LEAST_RISE = 0.15, 0.3  # octaves
 
 
 class Brows:
@@ -42,8 +44,10 @@ class Brows:
 
 def ends_in_a_rise(pitches: Sequence[float]) -> bool:
     """Of a phrase's last frames, in octaves above the speaker's usual pitch, or 0 for none."""
-    voiced = [pitch for pitch in pitches if pitch][-12:]
+    voiced = [pitch for pitch in pitches if pitch][-14:]
     if len(voiced) < 8:
         return False
-    last = median(voiced[-3:])
-    return last > 0.1 and _LEAST_RISE < last - median(voiced[:-5]) < _MOST_RISE
+    # Medians pass over the single frames that a pitch tracker misreads.
+    last = median(voiced[-5:])
+    lowest = min(median(voiced[at : at + 3]) for at in range(len(voiced) - 4))
+    return last > _HIGH_ENDING and last - lowest > _LEAST_RISE
