@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,11 +16,12 @@ from cospeech.cli import main
 from cospeech.config import Config
 from cospeech.formats.avatar import read_avatar
 from cospeech.formats.vmc import VmcEncoder
+from cospeech.pose.face import FACE_NAMES
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion
 from cospeech.service.engine import Engine
 from cospeech_client import Pose, wire
-from files import rigs
+from files import faces, rigs
 
 MOTION = rigs.wild_motion(1)
 POSE = Pose(0, 0.0, MOTION.root[0], MOTION.rotations[0])
@@ -71,6 +73,66 @@ def test_a_users_avatar_keeps_its_own_offsets_and_axes(tmp_path, version, a_pose
     assert np.linalg.norm(found["leftHand"] - found["leftLowerArm"]) == pytest.approx(forearm, 1e-4)
 
 
+def sent_face(encoder, name):
+    """The blend shapes that are on, the names of all, and the rotations of the face's bones."""
+    messages = decoded(encoder.encode(replace(POSE, face=faces.FACES[name]), 0))
+    assert [m.address[9:] for m in messages[-4:]] == ["Blend/Val", "Blend/Apply", "OK", "T"]
+    values = [m.params for m in messages if m.address == "/VMC/Ext/Blend/Val"]
+    assert all(isinstance(value, float) for _, value in values)
+    bones = {
+        m.params[0]: m.params[4:]
+        for m in messages
+        if m.params[:1] and m.params[0] in faces.EYES_AND_JAW
+    }
+    return {n: round(v, 1) for n, v in values if v > 0.05}, [n for n, _ in values], bones
+
+
+@pytest.mark.parametrize(
+    ("blend_shapes", "wanted"),
+    [
+        (None, ["U", "Blink_L", "Blink", "LookLeft"]),
+        ("vrm1", ["ou", "blinkLeft", "blink", "lookLeft"]),
+    ],
+)
+def test_an_unknown_avatar_gets_presets_and_no_eye_bones(blend_shapes, wanted):
+    encoder = VmcEncoder(None, blend_shapes)
+    for face, name in zip(("U", "wink", "blink", "left"), wanted, strict=True):
+        on, names, bones = sent_face(encoder, face)
+        assert list(on) == [name] and set(wanted) <= set(names) and not bones
+    assert sent_face(encoder, "PP")[0] == {}
+
+
+def test_perfect_sync_can_be_asked_for():
+    on, names, _ = sent_face(VmcEncoder(None, "arkit"), "wink")
+    assert on == {"EyeBlinkLeft": 1}
+    assert [name.lower() for name in names] == [name.lower() for name in FACE_NAMES]
+
+
+@pytest.mark.parametrize("version", [0, 1])
+def test_a_users_avatar_gets_its_own_names_and_turns_its_eyes(tmp_path, version):
+    avatar = read_avatar(faces.vrm_avatar(tmp_path / "a.vrm", version))
+    encoder = VmcEncoder(avatar)
+    assert sent_face(encoder, "U")[0] == {["U", "ou"][version]: 1}
+    assert sent_face(encoder, "wink")[0] == {["Blink_L", "blinkLeft"][version]: 1}
+    sent = [sent_face(encoder, face) for face in ("sil", "left", "up")]
+    assert all(on == {} and bones.keys() == {"LeftEye", "RightEye"} for on, _, bones in sent)
+    # In Unity, every avatar faces +Z and has its left at -X.
+    head = avatar.rig.rest.world_rotations()[0, avatar.rig.bones["head"]] * (1, -1, -1, 1)
+    for eye in ("LeftEye", "RightEye"):
+        turns = Rotation.from_quat(head) * Rotation.from_quat([bones[eye] for *_, bones in sent])
+        assert faces.yaw_and_pitch(turns).ravel() == pytest.approx((0, 0, -4, 0, 0, -4), abs=0.05)
+
+
+@pytest.mark.parametrize("version", [0, 1])
+def test_a_perfect_sync_avatar_gets_no_vowels(tmp_path, version):
+    custom = [name[0].upper() + name[1:] for name in FACE_NAMES]
+    encoder = VmcEncoder(read_avatar(faces.vrm_avatar(tmp_path / "a.vrm", version, custom)))
+    on, names, bones = sent_face(encoder, "U")
+    assert max(on, key=on.get) == "MouthPucker" and not bones
+    assert len(names) == len(custom)
+    assert set(names) - set(custom) <= {"Blink_L", "Blink_R", "blinkLeft", "blinkRight"}
+
+
 def first_frame_relayed(options, meanwhile):
     """Run the command until an app has one frame from it."""
     with socket.socket(type=socket.SOCK_DGRAM) as app:
@@ -80,7 +142,7 @@ def first_frame_relayed(options, meanwhile):
         process = subprocess.Popen([*command, *options])
         datagrams, deadline = [], time.monotonic() + 60
         try:
-            while len(datagrams) < 4 and time.monotonic() < deadline:
+            while b"/VMC/Ext/T" not in b"".join(datagrams) and time.monotonic() < deadline:
                 meanwhile()
                 with suppress(TimeoutError):
                     datagrams.append(app.recv(65536))

@@ -1,18 +1,24 @@
 """A glTF or VRM character, and animation for it."""
 
 import copy
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cospeech.errors import UserError
+from cospeech.formats.avatar_face import AvatarFace
+from cospeech.formats.face_fit import controls_of
 from cospeech.formats.glb import Glb, read_glb
 from cospeech.pose import rotations as quat
 from cospeech.pose.bone_names import ancestors
+from cospeech.pose.face import FACE
 from cospeech.pose.motion import Motion
 from cospeech.pose.rig import Rig
 from cospeech_client.wire import FPS, Skeleton
+
+Track = tuple[int, str, np.ndarray]  # a node, its property, and (frames, values) for that
 
 
 class Avatar:
@@ -48,6 +54,7 @@ class Avatar:
             if not scales[joint].min() > 0.98 * np.abs(scales[joint]).max():
                 name = nodes[self.nodes[joint]].get("name")
                 raise UserError(f"the rig's {name!r} is stretched or mirrored; apply its scale")
+        self.face = AvatarFace(glb.document, self.rig)
 
     def posed(self, motion: Motion) -> tuple[np.ndarray, np.ndarray]:
         """`Rig.from_humanoid`, with the hips' translation as their node holds it."""
@@ -58,30 +65,50 @@ class Avatar:
         """A copy of the file, with the motion as its first animation."""
         glb = Glb(copy.deepcopy(self.glb.document), list(self.glb.blocks))
         indices = [self.nodes[bone] for bone in self.rig.bones.values()]
-        for node in (glb.document["nodes"][index] for index in indices):
+        tracks = body_tracks(indices, *self.posed(motion))
+        if FACE in motion.channels:
+            tracks += self._face_tracks(motion.channels[FACE])
+        for node in (glb.document["nodes"][index] for index, *_ in tracks):
             if "matrix" in node:  # which an animated node may not have
                 parts = (part.tolist() for part in _transform(node))
                 node.update(zip(("translation", "rotation", "scale"), parts, strict=True))
                 del node["matrix"]
-        add_animation(glb, indices, *self.posed(motion))
+        add_animation(glb, tracks)
         return glb
+
+    def _face_tracks(self, face: np.ndarray) -> list[Track]:
+        controls = controls_of(face)
+        rotations = self.face.bones.rotations(self.face.fit.bones, controls)
+        tracks = [(self.nodes[joint], "rotation", turns) for joint, turns in rotations.items()]
+        return tracks + [(node, "weights", w) for node, w in self.face.weights(controls).items()]
 
 
 def read_avatar(path: Path) -> Avatar:
     try:
         return Avatar(read_glb(path))
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-        raise UserError(f"{path} has no readable skeleton ({error!r}); export it again") from error
+        raise UserError(
+            f"{path} has no readable skeleton or face ({error!r}); export it again"
+        ) from error
 
 
-def add_animation(glb: Glb, nodes: list[int], rotations: np.ndarray, hips: np.ndarray) -> None:
-    """Rotations (frames, nodes, 4), and the first node's translation (frames, 3)."""
-    times = glb.add_accessor(np.arange(len(hips), dtype=np.float32) / FPS, bounds=True)
-    tracks = [(nodes[0], "translation", hips)]
-    tracks += [(node, "rotation", rotations[:, slot]) for slot, node in enumerate(nodes)]
+def body_tracks(nodes: list[int], rotations: np.ndarray, hips: np.ndarray) -> list[Track]:
+    """From rotations (frames, nodes, 4), and the first node's translation (frames, 3)."""
+    turns = [(node, "rotation", rotations[:, slot]) for slot, node in enumerate(nodes)]
+    return [(nodes[0], "translation", hips), *turns]
+
+
+def add_animation(glb: Glb, tracks: Sequence[Track]) -> None:
+    times = glb.add_accessor(np.arange(len(tracks[0][2]), dtype=np.float32) / FPS, bounds=True)
     samplers, channels = [], []
+    weights: dict[bytes, int] = {}  # A face, its teeth and its lashes often share one accessor.
     for index, (node, path, values) in enumerate(tracks):
-        samplers.append({"input": times, "output": glb.add_accessor(values.astype(np.float32))})
+        values = values.astype(np.float32, copy=False)
+        if path != "weights":
+            output = glb.add_accessor(values)
+        elif (output := weights.get(key := values.tobytes(), -1)) < 0:
+            output = weights[key] = glb.add_accessor(values.ravel())
+        samplers.append({"input": times, "output": output})
         channels.append({"sampler": index, "target": {"node": node, "path": path}})
     animation = {"name": "gesture", "samplers": samplers, "channels": channels}
     glb.document.setdefault("animations", []).insert(0, animation)

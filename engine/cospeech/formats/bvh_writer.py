@@ -1,6 +1,6 @@
 """Write BVH files, and put motion into their channels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +8,10 @@ import numpy as np
 
 from cospeech.files import written_whole
 from cospeech.formats.bvh_reader import Bvh
+from cospeech.formats.face_bones import FaceBones
+from cospeech.formats.face_fit import controls_of, fit_face
 from cospeech.pose.bone_names import ancestors
+from cospeech.pose.face import FACE
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion
 from cospeech.pose.rig import Rig
@@ -53,11 +56,18 @@ def bvh_skeleton(rig: Rig | None = None) -> Bvh:
     return Bvh(Skeleton(tuple(names), parents, offsets), end_sites, channels, values, 1 / FPS)
 
 
-def animated_bvh(template: Bvh, motion: Motion) -> Bvh:
-    """The template's skeleton and channels, moved as the humanoid moves."""
+def animated_bvh(
+    template: Bvh, motion: Motion, eye_limits: Mapping[str, float] | None = None
+) -> Bvh:
+    """The template's skeleton and channels, moved as the humanoid moves.
+
+    A face moves its jaw and eyes, if it has them. `eye_limits` is as `FaceBones` takes it.
+    """
     rig = template.rig
     rotations, hips_translation = rig.from_humanoid(motion)
     turns = dict(zip(rig.bones.values(), rotations.swapaxes(0, 1), strict=True))
+    if FACE in motion.channels and (face := FaceBones(rig, eye_limits)).joints:
+        turns |= face.rotations(fit_face([], face.joints).bones, controls_of(motion.channels[FACE]))
     channels = [list(names) for names in template.channels]
     for joint in turns:
         if len(_axes(channels[joint], "rotation")) != 3:

@@ -38,10 +38,24 @@ class Glb:
         return len(self.document[kind]) - 1
 
     def add_accessor(self, values: np.ndarray, bounds: bool = False, **view: int) -> int:
-        view |= {"buffer": 0, "byteOffset": sum(map(len, self.blocks)), "byteLength": values.nbytes}
+        return self._describe(values, bounds, {"bufferView": self._add_view(values, view)})
+
+    def add_sparse_accessor(self, values: np.ndarray) -> int:
+        """(count, components), with its bounds. Rows of zeros take no room."""
+        rows = np.flatnonzero(values.any(1)) if values.any() else np.zeros(1)  # one is the least
+        rows = rows.astype(np.uint32)
+        indices = {"bufferView": self._add_view(rows), "componentType": _COMPONENT_TYPES["uint32"]}
+        stored = {"bufferView": self._add_view(values[rows])}
+        sparse = {"count": len(rows), "indices": indices, "values": stored}
+        return self._describe(values, True, {"sparse": sparse})
+
+    def _add_view(self, values: np.ndarray, view: dict[str, int] | None = None) -> int:
+        place = {"buffer": 0, "byteOffset": sum(map(len, self.blocks)), "byteLength": values.nbytes}
         self.blocks.append(values.tobytes())
-        accessor = {
-            "bufferView": self.add("bufferViews", view),
+        return self.add("bufferViews", (view or {}) | place)
+
+    def _describe(self, values: np.ndarray, bounds: bool, storage: dict[str, Any]) -> int:
+        accessor = storage | {
             "componentType": _COMPONENT_TYPES[values.dtype.name],
             "type": _TYPES[values.shape[1:]],
             "count": len(values),

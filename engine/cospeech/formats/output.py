@@ -1,19 +1,23 @@
 """Choose how motion is written, from the output's format and the user's rig."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
 from cospeech.errors import UserError
 from cospeech.formats.avatar import read_avatar
 from cospeech.formats.bvh_native import native_bvh
-from cospeech.formats.bvh_reader import read_bvh
+from cospeech.formats.bvh_reader import Bvh, read_bvh
 from cospeech.formats.bvh_writer import animated_bvh, bvh_skeleton, write_bvh
+from cospeech.formats.face_bones import FaceBones
 from cospeech.formats.humanoid_glb import animated_mannequin, vrm_animation
 from cospeech.formats.npz import write_npz
+from cospeech.pose.face import FACE
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion
 
 Writer = Callable[[Path, Motion, Path], None]  # takes the output, the motion and its audio file
+log = logging.getLogger(__name__)
 
 
 def motion_writer(suffix: str, rig: Path | None = None, native: bool = False) -> Writer:
@@ -33,12 +37,25 @@ def motion_writer(suffix: str, rig: Path | None = None, native: bool = False) ->
             return lambda path, motion, _: animated_mannequin(motion).write(path)
         case ".glb", ".glb" | ".vrm" if rig:
             avatar = read_avatar(rig)
-            return lambda path, motion, _: avatar.animated(motion).write(path)
-        case ".bvh", None | ".glb" | ".vrm":
-            template = bvh_skeleton(read_avatar(rig).rig if rig else None)
+            return _warning_if_mute(
+                lambda path, motion, _: avatar.animated(motion).write(path),
+                lambda: avatar.face.fit.talks,
+                f"{rig} has no mouth shapes or jaw bone by a known name",
+            )
+        case ".bvh", None:
+            template = bvh_skeleton()
+            return lambda path, motion, _: write_bvh(
+                path,
+                animated_bvh(template, motion)
+                if motion.skeleton is HUMANOID
+                else native_bvh(motion),
+            )
+        case ".bvh", ".glb" | ".vrm" if rig:
+            avatar = read_avatar(rig)
+            vrm = avatar.face.vrm
+            return _bvh_writer(rig, bvh_skeleton(avatar.rig), vrm.eye_limits if vrm else {})
         case ".bvh", ".bvh" if rig:
-            template = read_bvh(rig)
-            _ = template.rig
+            return _bvh_writer(rig, read_bvh(rig), {})
         case _, None:
             raise UserError(
                 f"cannot write {suffix!r} files; end the output in .npz, .bvh, .vrma, .glb or .mp4"
@@ -48,6 +65,27 @@ def motion_writer(suffix: str, rig: Path | None = None, native: bool = False) ->
                 f"cannot write {suffix!r} files for the rig {rig}; "
                 "a BVH rig gives .bvh, and a GLB or VRM rig gives .glb or .bvh"
             )
-    return lambda path, motion, _: write_bvh(
-        path, animated_bvh(template, motion) if motion.skeleton is HUMANOID else native_bvh(motion)
+
+
+def _bvh_writer(rig: Path, template: Bvh, eye_limits: dict[str, float]) -> Writer:
+    bones = FaceBones(template.rig)
+    return _warning_if_mute(
+        lambda path, motion, _: write_bvh(path, animated_bvh(template, motion, eye_limits)),
+        lambda: "jaw" in bones.joints,
+        f"BVH holds only bones, and {rig} has no jaw",
     )
+
+
+def _warning_if_mute(write: Writer, talks: Callable[[], bool], cause: str) -> Writer:
+    """Warn once, at the first motion that has a face."""
+    checked = False
+
+    def checked_write(path: Path, motion: Motion, audio: Path) -> None:
+        nonlocal checked
+        if FACE in motion.channels and not checked:
+            checked = True
+            if not talks():
+                log.warning("%s, so its mouth stays still. docs/files.md lists the names.", cause)
+        write(path, motion, audio)
+
+    return checked_write

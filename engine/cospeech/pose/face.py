@@ -1,6 +1,7 @@
 """The face, as the 52 blend shapes of ARKit. Left and right are the character's own."""
 
 FACE = "face"  # the channel of a motion that holds them: (frames, 52) float32, each 0 to 1
+EYE_DEGREES = 30.0  # that an eye is turned when one of its `eyeLook` shapes is 1
 
 
 def _both(*names: str) -> list[str]:
