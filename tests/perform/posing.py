@@ -3,8 +3,12 @@
 import numpy as np
 
 from cospeech.perform.layer import VOICE, Context, Direction, Frames
+from cospeech.perform.layers.gaze import GazeLayer
+from cospeech.perform.layers.gestures import GestureLayer
+from cospeech.perform.layers.lap import LapLayer
 from cospeech.perform.layers.posture import PostureLayer
 from cospeech.pose.motion import Motion
+from gestures.playing import LIBRARY
 
 
 def perform_all(under, told, step=30, voice=False, layers=None):
@@ -13,7 +17,7 @@ def perform_all(under, told, step=30, voice=False, layers=None):
     An agent's `told` holds fields of `Direction`. Under a frame number, it holds the fields that
     change there. `voice` is True, False, or a value for each frame.
     """
-    layers = layers or [PostureLayer()]
+    layers = layers or [PostureLayer(), GazeLayer(), GestureLayer(LIBRARY), LapLayer()]
     states = [[layer.new_state() for _ in under] for layer in layers]
     rotations = np.stack([motion.rotations for motion in under])
     root = np.stack([motion.root for motion in under])

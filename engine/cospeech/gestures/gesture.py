@@ -42,6 +42,7 @@ class Manner(NamedTuple):
     shift: tuple[float, ...] = (0.0,) * 6  # metres out, up and forward, for each wrist in turn
     target: Point | None = None
     listener: Point | None = None
+    seated: bool = False
 
 
 class Anchored(NamedTuple):

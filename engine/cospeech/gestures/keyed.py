@@ -9,6 +9,7 @@ import numpy as np
 from cospeech.gestures import reaching
 from cospeech.gestures.gesture import LEFT, LIMB_JOINTS, RIGHT, Anchored, Manner, Point, Take
 from cospeech.gestures.gesture_file import GestureFile, Heading, read_gesture_file, read_heading
+from cospeech.gestures.sitting import SEATED_HIPS
 from cospeech.gestures.standing import STANDING
 from cospeech.gestures.tracks import FREE, GOALS, GROWTH, SHAPE, SHRUG, Tracks, sample_tracks
 from cospeech.pose import rotations as quat
@@ -22,6 +23,8 @@ _EASY_REACH = 0.46  # metres from the shoulder; a free hand goes at most 0.1 bey
 _OPENING = 0.5  # see `Take.elbow_give`; it takes a touching hand round the body, not through it
 _LISTENER: Point = (0.0, 1.45, 2.0)
 _SHOULDER_HEIGHT = 1.43
+_SITTING_DOWN = SEATED_HIPS - HUMANOID.offsets[0]  # how far it moves the whole upper body
+_HANGING = -0.36  # metres above the chest; a wrist that stays below this hangs by the side
 _CHEST = HUMANOID.offsets[: JOINT["upperChest"] + 1].sum(0)
 _COLLAR, _COLLAR_BONE = HUMANOID.offsets[[JOINT["leftShoulder"], JOINT["leftUpperArm"]]]
 _INDEX_ASIDE = HUMANOID.offsets[JOINT["leftIndexProximal"], 2]
@@ -65,6 +68,11 @@ class KeyedGesture:
     def take(self, manner: Manner) -> Take:
         """Until the last lines, the leading hand is a left hand, and comes first."""
         file, tracks = self.file, self._tracks
+        if manner.seated:  # Places are worked out for a standing body, so they move instead.
+            manner = manner._replace(
+                target=_moved(manner.target, -_SITTING_DOWN),
+                listener=_moved(manner.listener, -_SITTING_DOWN),
+            )
         target = self._target(manner)
         side = self._side(manner, target)
         step = manner.tempo / FPS
@@ -79,14 +87,16 @@ class KeyedGesture:
 
         limbs = np.zeros((len(times), 2, LIMB_JOINTS, 4))
         anchored = None
-        if any(tracks.used):
+        # An arm that would only hang, as in a bow, stays on the thigh of a seated character.
+        hangs = manner.seated and (tracks.hands[..., 1].max(0) < _HANGING).all()
+        if any(tracks.used) and not hangs:
             goals = self._pose_limbs(limbs[:, : 1 + tracks.used[1]], times, manner, seen)
             if file.anchor != "chest":
-                anchored = Anchored(side, goals, target)
+                anchored = Anchored(side, goals, _moved(target, manner.seated * _SITTING_DOWN))
         folding = _folding(limbs) * (times / 0.4).clip(0, 1)[:, None]
         give = np.where(tracks.touches, _OPENING * (file.anchor == "chest"), folding)
         exact = any(tracks.touches) or file.anchor != "chest"
-        grip = [used * (1.0 if exact else _LOOSE_GRIP) for used in tracks.used]
+        grip = [(used and not hangs) * (1.0 if exact else _LOOSE_GRIP) for used in tracks.used]
         trunk = np.sin(body @ _SHARES.reshape(6, -1) / 2).reshape(-1, 6, 3)
         if side == RIGHT:
             trunk, limbs, grip, give = (
@@ -160,6 +170,10 @@ class KeyedGesture:
         # No arm can point into its own body, so such a target moves to just in front of it.
         inside = math.hypot(x, z) < 0.4 and 0.7 < y < 1.9
         return (x, y, 0.6) if inside else (x, y, z)
+
+
+def _moved(point: Point | None, by: np.ndarray) -> Point | None:
+    return point and (point[0] + by[0], point[1] + by[1], point[2] + by[2])
 
 
 def _bearing(point: Point | np.ndarray) -> float:

@@ -18,11 +18,6 @@ _HAND_LENGTH = 0.2
 _OPEN_SIDE = unit(np.array([0.75, 0, 0.66]))  # an arm that leans this way is clear of the body
 _LEAST_OPEN = 0.22  # the cosine of the largest angle between an aiming arm and `_OPEN_SIDE`
 _FORWARD_TO_CLOSED_SIDE = np.array([np.cross((0, 1, 0), _OPEN_SIDE), (0, 1, 0), -_OPEN_SIDE])
-# A rotation q takes an axis e to q e q*, which is linear in the products of q's components.
-_BASIS = np.eye(4)
-_PRODUCTS_TO_MATRIX = quat.multiply(
-    quat.multiply(_BASIS[:, None, None], _BASIS[:3]), quat.inverse(_BASIS)[:, None]
-)[..., :3].reshape(16, 9)
 
 
 def solve_limbs(goals: np.ndarray, collar_bones: np.ndarray) -> np.ndarray:
@@ -42,7 +37,7 @@ def from_head(
     `away` goes from 0 to 1 as the hand lets go. It then moves off to the side and the front, so
     that it travels round the face and not through it.
     """
-    axes = _matrices(neck_and_head) * (flips[:, :, None] * flips[:, None])[:, None]
+    axes = quat.to_matrices(neck_and_head) * (flips[:, :, None] * flips[:, None])[:, None]
     moved = goals.copy()
     moved[:, WRIST, 0] *= 1 + away
     moved = moved @ axes[:, 1]
@@ -67,7 +62,7 @@ def seen_from_chest(points: np.ndarray, back: np.ndarray) -> np.ndarray:
 
     `back` is (rows, 4, 4), the local rotations from the hips up.
     """
-    axes = _matrices(back)
+    axes = quat.to_matrices(back)
     points = np.vecdot(axes[:, 0], points[:, None])
     for joint in range(1, 4):
         points = np.vecdot(axes[:, joint], (points - _OFFSETS[joint])[:, None])
@@ -95,9 +90,3 @@ def from_aim(goals: np.ndarray, targets: np.ndarray) -> np.ndarray:
     turned[:, WRIST] += shoulder
     turned[:, SHOULDER] = shoulder
     return turned
-
-
-def _matrices(rotations: np.ndarray) -> np.ndarray:
-    """(..., 3, 3), which act on rows."""
-    products = (rotations[..., None] * rotations[..., None, :]).reshape(-1, 16)
-    return (products @ _PRODUCTS_TO_MATRIX).reshape(*rotations.shape[:-1], 3, 3)

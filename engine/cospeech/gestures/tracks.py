@@ -47,8 +47,8 @@ def sample_tracks(file: GestureFile) -> Tracks:
         hands.append(hands[0][np.maximum(np.arange(len(times)) - _SECOND_HAND_LAG, 0)])
     else:
         hands.append(_hand(others, times, True) if others else hands[0])
-    trunk = _curve([(key.time, key.trunk) for key in file.key if key.trunk], times, (0, 0, 0))
-    head = _curve([(key.time, key.head) for key in file.key if key.head], times, (0, 0, 0))
+    trunk = curve([(key.time, key.trunk) for key in file.key if key.trunk], times, (0, 0, 0))
+    head = curve([(key.time, key.head) for key in file.key if key.head], times, (0, 0, 0))
     leads = any(key.wrist for key in file.key)
     return Tracks(
         start,
@@ -69,20 +69,20 @@ def _hand(keys: list[tuple[float, HandPose]], times: np.ndarray, on_chest: bool)
         pivot = (middle + _HOME) / 2 if on_chest else middle
         for time, place, touch in places:
             wrists.append((time, [*place, *(place - pivot) * (not touch), not touch]))
-    wrist = _curve(wrists, times, (*_HOME, 0, 0, 0, 1))
+    wrist = curve(wrists, times, (*_HOME, 0, 0, 0, 1))
     directions = [
-        _curve([(t, direction(v)) for t, pose in keys if (v := getattr(pose, name))], times, usual)
+        curve([(t, direction(v)) for t, pose in keys if (v := getattr(pose, name))], times, usual)
         for name, usual in (("fingers", (0, 0, 1)), ("palm", (-1, 0, 0)), ("elbow", _ELBOW))
     ]
     directions[0] -= _DRAG * RATE * np.gradient(wrist[:, :3], axis=0) * wrist[:, 6:]
     directions[0] = unit(directions[0])
     shrugs = [(t, [np.radians(pose.shoulder)]) for t, pose in keys if pose.shoulder is not None]
     shapes = [(t, hand_shape(pose.shape).ravel()) for t, pose in keys if pose.shape]
-    shape = _curve(shapes, times, hand_shape("relaxed").ravel())
-    return np.hstack([wrist[:, :3], *directions, wrist[:, 3:], _curve(shrugs, times, [0]), shape])
+    shape = curve(shapes, times, hand_shape("relaxed").ravel())
+    return np.hstack([wrist[:, :3], *directions, wrist[:, 3:], curve(shrugs, times, [0]), shape])
 
 
-def _curve(
+def curve(
     keys: Sequence[tuple[float, Sequence[float] | np.ndarray]],
     times: np.ndarray,
     default: Sequence[float] | np.ndarray,

@@ -70,9 +70,12 @@ def slerp(start: np.ndarray, end: np.ndarray, share: np.ndarray) -> np.ndarray:
 
 def mix(start: np.ndarray, end: np.ndarray, share: np.ndarray) -> np.ndarray:
     """Like `slerp`, and cheaper, at a pace that is a little uneven for large turns."""
-    return normalised(
-        start + share * (np.copysign(1, np.vecdot(start, end))[..., None] * end - start)
-    )
+    return normalised(start + share * (nearest_sign(end, start) - start))
+
+
+def nearest_sign(q: np.ndarray, to: np.ndarray) -> np.ndarray:
+    """Of q and -q, which are one rotation, the one that is nearer to another."""
+    return q * np.copysign(1, np.vecdot(q, to))[..., None]
 
 
 def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
@@ -80,6 +83,19 @@ def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     start, end = normalised(start), normalised(end)
     w = 1 + np.sum(start * end, -1, keepdims=True)
     return normalised(np.concatenate([cross(start, end), w], -1))
+
+
+def to_matrices(q: np.ndarray) -> np.ndarray:
+    """(..., 3, 3), which act on rows."""
+    products = (q[..., None] * q[..., None, :]).reshape(-1, 16)
+    return (products @ _PRODUCTS_TO_MATRIX).reshape(*q.shape[:-1], 3, 3)
+
+
+# A rotation q takes an axis e to q e q*, which is linear in the products of q's components.
+_BASIS = np.eye(4)
+_PRODUCTS_TO_MATRIX = multiply(
+    multiply(_BASIS[:, None, None], _BASIS[:3]), inverse(_BASIS)[:, None]
+)[..., :3].reshape(16, 9)
 
 
 def to_6d(q: np.ndarray) -> np.ndarray:

@@ -38,3 +38,9 @@ def advance_all(
     """The indices of the ramps that are not at rest at 0, and their (ramps, count) values."""
     moving = [index for index, ramp in enumerate(ramps) if goals[index] or ramp.value != 0]
     return moving, np.array([ramps[index].advance(goals[index], count) for index in moving])
+
+
+def smooth_step(values: np.ndarray, start: float, end: float) -> np.ndarray:
+    """0 up to `start` and 1 from `end` on, with no corner at either. `end` may be the smaller."""
+    phase = np.minimum(np.maximum((values - start) / (end - start), 0), 1)
+    return phase * phase * (3 - 2 * phase)
