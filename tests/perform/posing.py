@@ -7,6 +7,7 @@ from cospeech.perform.layers.gaze import GazeLayer
 from cospeech.perform.layers.gestures import GestureLayer
 from cospeech.perform.layers.lap import LapLayer
 from cospeech.perform.layers.posture import PostureLayer
+from cospeech.pose.measures import FEET
 from cospeech.pose.motion import Motion
 from gestures.playing import LIBRARY
 
@@ -38,3 +39,8 @@ def perform_all(under, told, step=30, voice=False, layers=None):
 
 def perform(under, told=None, **options):
     return perform_all([under], [told or {}], **options)[0]
+
+
+def foot_speeds(motion):
+    """(frames - 1, 4) metres a second, of the ankles and the toes."""
+    return 30 * np.linalg.norm(np.diff(motion.positions()[:, FEET], axis=0), axis=-1)

@@ -118,7 +118,9 @@ def _levels(blocks: Sequence[np.ndarray], firsts: Sequence[int], frames: int) ->
     starts = (np.array(firsts)[:, None] + np.arange(frames)) * SAMPLE_RATE // FPS
     block_starts = np.cumsum([0, *map(len, blocks[:-1])])[:, None]
     windows = sliding_window_view(np.concatenate(blocks), first_sample(1))
-    return 10 * np.log10(windows[starts - starts[:, :1] + block_starts].var(-1) + 10 ** (_SILENCE_DB / 10))
+    return 10 * np.log10(
+        windows[starts - starts[:, :1] + block_starts].var(-1) + 10 ** (_SILENCE_DB / 10)
+    )
 
 
 def _detect_voice(

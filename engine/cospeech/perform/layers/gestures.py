@@ -48,5 +48,7 @@ class GestureLayer:
             if cue.name in self.library and player.has_room(start):
                 manner = draw_manner(
                     direction.seed, cue.name, cue.stroke, direction.style, direction.intensity
-                )._replace(target=cue.target, listener=direction.look, seated=direction.posture == "seated")
+                )._replace(
+                    target=cue.target, listener=direction.look, seated=direction.posture == "seated"
+                )
                 player.add(Order(self.library[cue.name], start, cue.stroke, cue.asked, manner))

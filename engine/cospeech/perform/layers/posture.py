@@ -20,7 +20,7 @@ SETTLE_FRAMES = 36  # the most that the body takes to reach its rest pose
 _TAKING_OVER = (0, 0.3)
 _ON_THE_SEAT = (0.8, 1)  # and over this one, seated idling sets in
 # Metres of a wrist below its shoulder. Over this range, a hand leaves the thigh for the model's pose.
-_RAISED, _HANGING = 0.3, 0.49
+_RAISED, _HANGING = 0.22, 0.49
 _BACK_AND_HEAD = slice(1, len(TRUNK))
 _SIGNS = np.array([1, -1])  # of X, along the left arm and the right
 
