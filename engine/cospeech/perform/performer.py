@@ -25,6 +25,7 @@ from cospeech.perform.layer import (
 )
 from cospeech.perform.layers.gaze import GazeLayer
 from cospeech.perform.layers.gestures import GestureLayer
+from cospeech.perform.layers.lap import LapLayer
 from cospeech.perform.layers.listening import ListeningLayer
 from cospeech.perform.layers.posture import PostureLayer
 from cospeech.perform.partner import Partner, hear_partners
@@ -83,6 +84,7 @@ class Performer:
             GazeLayer(),
             ListeningLayer(),
             GestureLayer(library),
+            LapLayer(),
         ]
         if face:
             self.layers += _face_layers(library)
