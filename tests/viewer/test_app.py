@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from scipy.spatial.transform import Rotation
 
 from cospeech.cli import main
+from cospeech.pose.face import FACE_NAMES
 from cospeech.pose.humanoid import HUMANOID, JOINT
 from cospeech.pose.rig import at_rest
 from cospeech.viewer.app import Viewer
@@ -46,7 +47,9 @@ def raise_arm(engine, side):
         angle = sign * (0.9 if name == side else -1.3)
         pose.rotations[0, JOINT[name + "UpperArm"]] = Rotation.from_euler("z", angle).as_quat()
     engine.send_multipart(wire.encode_skeleton(AGENT, HUMANOID))
-    engine.send_multipart(wire.encode_pose(AGENT, Pose(0, 0, pose.root[0], pose.rotations[0])))
+    face = np.array([name == "jawOpen" for name in FACE_NAMES], np.float32)
+    sent = Pose(0, 0, pose.root[0], pose.rotations[0], face if side == "right" else None)
+    engine.send_multipart(wire.encode_pose(AGENT, sent))
 
 
 def highest_hand(page):
@@ -71,6 +74,8 @@ def test_a_browser_shows_the_stream_and_asks_no_other_host(engine, page):
                 assert time.monotonic() < deadline, f"the {side} arm never rose"
                 raise_arm(engine, side)
                 time.sleep(0.2)
+            mouth_height = np.ptp(viewer._parts["mouth"].vertices[:, 1])
+            assert (mouth_height > 0.025) == (side == "right")
         page.wait_for_function(
             "texts => texts.every(t => [...document.querySelectorAll('input')]"
             ".some(input => input.value === t))",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from tqdm import tqdm
 
 from cospeech.audio.files import audio_blocks
@@ -18,7 +18,7 @@ from cospeech.viewer.tiles import tiled
 from cospeech_client.wire import FPS
 
 PANEL = (480, 576)  # pixels
-_INSET = (150, 170)  # pixels of the close-up, in the corner beside the legs
+_INSET = (132, 156)  # pixels of the close-up, in the corner beside the legs
 _AUDIO_RATE = 48000
 
 
@@ -37,7 +37,8 @@ def _panels(motion: Motion) -> Iterator[Image.Image]:
     close_ups = render_frames(motion, _INSET, close_up=True)
     for panel in render_frames(motion, PANEL):
         if FACE in motion.channels:
-            panel.paste(next(close_ups), (0, PANEL[1] - _INSET[1]))
+            framed = ImageOps.expand(next(close_ups), 3, "white")
+            panel.paste(framed, (4, PANEL[1] - framed.height - 4))
         yield panel
 
 

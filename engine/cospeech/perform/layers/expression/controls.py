@@ -8,9 +8,8 @@ import math
 import numpy as np
 
 from cospeech.face.expressions import EXPRESSIONS
-from cospeech.pose.face import FACE_NAMES
+from cospeech.pose.face import EYE_DEGREES, FACE_NAMES
 
-EYE_DEGREES = 30.0  # that an eye is turned when one of its `eyeLook` shapes is 1
 BLINK, SPEAKING, CHUCKLE, REST, ATTENTIVE, ACCENT, QUESTION, THINKING = range(8)  # REST is always 1
 SACCADE, GLANCE = slice(8, 10), slice(10, 12)  # each is degrees left and up
 # A weight for each expression, in the table's order, and then how far the eyes go with the head.
