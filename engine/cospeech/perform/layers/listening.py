@@ -98,7 +98,7 @@ class ListeningLayer:
     def apply(self, frames: Frames, context: Context, states: Sequence[ListeningState]) -> None:
         partner, count = frames.channels[PARTNER][..., 0], frames.rotations.shape[1]
         agents, angles = [], []
-        firsts, hearing = context.first_frame.tolist(), partner.any(1).tolist()
+        firsts, hearing = context.first_frame.tolist(), partner.sum(1).tolist()
         for agent, (state, direction) in enumerate(zip(states, context.directions, strict=True)):
             first = firsts[agent]
             if direction.interrupted:
@@ -177,7 +177,7 @@ def _change_pose(state: ListeningState, mood: _Mood, seed: int, frame: int, keep
     if (begins or mood is _Mood.LISTENING) and draw(0, 1) < 0.5:  # A thinker keeps to one side.
         state.side = -state.side
     if mood is _Mood.LISTENING:
-        pose = 0, draw(-2, 2), state.side * draw(1, 5), draw(1, 3.5)
+        pose = 0.0, draw(-2, 2), state.side * draw(1, 5), draw(1, 3.5)
         moving, holding = draw(0.9, 1.5), draw(3, 8)  # seconds
     else:  # The face turns a little away, and is more often raised than lowered.
         pose = draw(-6, 3), state.side * draw(4, 10), state.side * draw(6, 11), draw(-1.5, 0)
