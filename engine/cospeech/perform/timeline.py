@@ -30,6 +30,7 @@ class Timeline:
         self.whole_stream = WholeStream()
         self._audio: deque[np.ndarray] = deque()  # what the model has not heard yet
         self._heard_samples = 0  # where that starts
+        self._just_heard: list[np.ndarray] = []  # what it has taken since the layers' last step
         self._words: deque[Word] = deque()  # placed, and not yet given to the model
         self._events: list[tuple[int, int, Event]] = []  # a heap, by frame and then by age
         self._ages = itertools.count()
@@ -61,8 +62,25 @@ class Timeline:
         heapq.heappush(self._events, (event.frame, next(self._ages), event))
 
     def take_audio(self, count: int) -> np.ndarray:
-        """The next `count` samples, which must be there."""
+        """The next `count` samples, for the model. They must be there."""
         self._heard_samples += count
+        self._just_heard.append(self._pop_audio(count))
+        return self._just_heard[-1]
+
+    def take_just_heard(self) -> tuple[int, list[np.ndarray]]:
+        """For the lips: where the audio that the model has taken since their last step starts,
+        and its blocks. It starts before the end of the last if some of that has been dropped.
+        """
+        blocks, self._just_heard = self._just_heard, []
+        return self._heard_samples - sum(map(len, blocks)), blocks
+
+    def _forget_heard_from(self, sample: int) -> None:
+        start, blocks = self.take_just_heard()
+        if blocks and start < sample:
+            self._just_heard = [np.concatenate(blocks)[: sample - start]]
+        self._heard_samples = sample
+
+    def _pop_audio(self, count: int) -> np.ndarray:
         parts = []
         while count:
             block = self._audio.popleft()
@@ -79,7 +97,11 @@ class Timeline:
         return words
 
     def take_events(self, first: int, end: int) -> Iterator[Event]:
-        """What happens in these frames. An event that is overdue happens in the first."""
+        """What happens in these frames. An event that is overdue happens in the first.
+
+        This ends a step of the layers, so audio that no layer has read is not kept any longer.
+        """
+        self._just_heard.clear()
         if behind := next((p for p in self.passages if self._can_place_a_word(p)), None):
             self._place_words(behind)
         for _ in range(_EVENTS_A_FRAME * (end - first)):
@@ -96,7 +118,8 @@ class Timeline:
     def drop_audio_from(self, frame: int) -> None:
         """New audio follows on at this frame. The model must have heard all that is before it."""
         self._audio.clear()
-        self._heard_samples = self.samples = first_sample(frame)
+        self.samples = first_sample(frame)
+        self._forget_heard_from(self.samples)
 
     def drop_from(self, frame: int) -> list[str]:
         """Forget all speech from this frame on.
@@ -122,7 +145,7 @@ class Timeline:
     def unhear_from(self, frame: int) -> None:
         """The model starts again at this frame. What it had heard is gone, so silence stands in."""
         self._audio.appendleft(np.zeros(self._heard_samples - first_sample(frame), np.float32))
-        self._heard_samples = first_sample(frame)
+        self._forget_heard_from(first_sample(frame))
 
     def skip(self, frames: int) -> range:
         """Bring every passage forward by this many frames, cutting out the audio that comes first.
@@ -131,8 +154,8 @@ class Timeline:
         """
         samples, seconds = first_sample(frames), frames / FPS
         cut = range(self._heard_samples, min(self._heard_samples + samples, self.samples))
-        self.take_audio(len(cut))
-        self._heard_samples, self.samples = cut.start, self.samples - len(cut)
+        self._pop_audio(len(cut))
+        self.samples -= len(cut)
         for passage in self.passages:
             passage.move(-samples)
         self.whole_stream = WholeStream()
