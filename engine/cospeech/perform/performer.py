@@ -144,8 +144,9 @@ class Performer:
 def _face_layers(library: Library) -> list[Layer[Any]]:
     """They are imported here, so that a performer with no face does not load them."""
     from cospeech.perform.layers.expression import ExpressionLayer
+    from cospeech.perform.layers.lips import LipsLayer
 
-    return [ExpressionLayer(library)]
+    return [LipsLayer(), ExpressionLayer(library)]
 
 
 def _think_until_speech(role: Role, draft: Motion) -> int:
