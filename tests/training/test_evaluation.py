@@ -130,6 +130,13 @@ def test_a_whole_gesture_rises_with_the_line_and_comes_back(frames, degrees, who
     assert strokes.rise_and_return([(levels, motion)])["whole gestures, %"] == whole
 
 
+@pytest.mark.parametrize(("end", "landed"), [(25, 100), (45, 0)])
+def test_a_stroke_must_land_by_the_end_of_a_short_line(end, landed):
+    levels = np.where(FRAMES[:120] < 30, 0.0, -90)
+    motion = forearms_raised(np.interp(FRAMES[:120], [end - 10, end], [0, 60]))
+    assert strokes.rise_and_return([(levels, motion)])["a stroke lands in the line, %"] == landed
+
+
 def hips_moved(sideways):
     """By these metres, over feet that stay where they are."""
     motion = still(len(sideways))

@@ -19,6 +19,7 @@ _NEAR_ACCENT = 12  # frames within which a stroke's end belongs to an accent
 _ON_TIME = -5, 1  # frames from an accent: 170 ms before it to 30 ms after
 _ROUND_WORD = 0.4  # seconds on each side of a word
 _WHOLE_RISE = 15  # cm by which a wrist rises in a whole gesture
+_LANDED_BY = 6  # frames after the end of a short line
 _BACK_WITHIN = 5  # cm of its first height
 _BACK_AFTER = round(2.5 * FPS)
 
@@ -84,12 +85,13 @@ def enlargement(plain: Sequence[float], raised: Sequence[float]) -> Figures:
 
 def rise_and_return(performances: Sequence[Performance]) -> Figures:
     """For short lines, each followed by silence. A rise after the last word does not count."""
-    rises, left = [], []
+    rises, left, landed = [], [], []
     for levels, motion in performances:
         heights = measures.wrist_paths(motion)[..., 1]
         heights = heights - heights[0]
         end = runs(speaking(levels))[-1, 1]
         rises.append(heights[: end + 1].max())
+        landed.append(np.any(fast_stroke_ends(motion) <= end + _LANDED_BY))
         left.append(np.abs(heights[min(end + _BACK_AFTER, len(heights) - 1)]).max())
     whole = (np.array(rises) >= _WHOLE_RISE) & (np.array(left) <= _BACK_WITHIN)
     return {
@@ -97,4 +99,5 @@ def rise_and_return(performances: Sequence[Performance]) -> Figures:
         "rise, least cm": float(np.min(rises)),
         "height left afterwards, worst cm": float(np.max(left)),
         "whole gestures, %": 100 * float(whole.mean()),
+        "a stroke lands in the line, %": 100 * float(np.mean(landed)),
     }
