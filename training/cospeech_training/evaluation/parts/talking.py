@@ -96,7 +96,7 @@ def styles(run: Evaluation) -> Tables:
 def side_by_side(run: Evaluation, other: Model) -> None:
     """Draw two models on the same voices and seed, in the first mode, the other model below."""
     mode, player = next(iter(run.players.items()))
-    trials = some_trials(run.voices, _FEW)
+    trials = run.voices[:: max(len(run.voices) // _FEW, 1)][:_FEW]
     both = player, replace(player, model=other)
     strips: list[Motion] = []
     labels = []
