@@ -37,9 +37,10 @@ _PALM_CORNERS = np.array([[0, -_PALM_DEPTH, 0], [0.08, -_PALM_DEPTH, -0.05]])  #
 
 # An arm's distance from its resting pose is that between their quaternions, in all.
 _AT_REST, _LEFT_THE_THIGH = 0.002, 0.7
-# How far a resting wrist moves for each metre of its shoulder's X, Y and Z. It slides along the
-# thigh, so that the elbow neither locks nor folds.
-_FOLLOWING = np.array([[0, 0, 0], [0.02, 0.3, 0.03], [0, 0, 0]])
+# How far a resting wrist moves for each metre that its shoulder moves. As the trunk bends, it slides
+# along the thigh, so that the elbow neither locks nor folds. As the trunk tilts, it rises a little,
+# since an avatar's hand then drifts from where the humanoid's is.
+_WITH_A_BEND, _WITH_A_TILT = np.array([0.02, 0.3, 0.03]), np.array([0.06, 0, 0.1])
 # The hands keep out of the space that lies under the resting palm's plane and under all of these:
 # the top of the lap, its outer side, beyond the knee and behind the hip. Each row is a plane's
 # normal, then its distance from the hip joint.
@@ -73,7 +74,8 @@ class LapLayer:
 
         axes, places = seen_from_thigh(chains)
         goals = at(path.hand_goals, progress)
-        goals[:, 0] += (places[:, UPPER_ARM] - at(path.shoulder, progress)) @ _FOLLOWING
+        moved = places[:, UPPER_ARM] - at(path.shoulder, progress)
+        goals[:, 0] += moved[:, 1:2] * _WITH_A_BEND + np.abs(moved[:, :1]) * _WITH_A_TILT
         if (shares := strength * smooth_step(distance, _LEFT_THE_THIGH, 0)).any():
             _add(chains, shares[:, None, None] * (reach_for(goals, axes, places) - resting[:, 1:]))
         if distance.any():

@@ -19,7 +19,7 @@ SETTLE_FRAMES = 36  # the most that the body takes to reach its rest pose
 # Over this range of sitting down's progress, the model gives up the hips, legs and hanging arms.
 _TAKING_OVER = (0, 0.3)
 _ON_THE_SEAT = (0.8, 1)  # and over this one, seated idling sets in
-# Metres of a wrist below its shoulder. Over this range, a hand leaves the thigh for the model's pose.
+# Metres of a wrist below its shoulder. Between these, the model's hand sinks to the thigh.
 _RAISED, _HANGING = 0.22, 0.49
 _BACK_AND_HEAD = slice(1, len(TRUNK))
 _SIGNS = np.array([1, -1])  # of X, along the left arm and the right
