@@ -67,6 +67,8 @@ class Sitting(NamedTuple):
 
 def at(steps: np.ndarray, progress: np.ndarray) -> np.ndarray:
     """One of `Sitting`'s arrays, with the shape of `progress` in place of its first axis."""
+    if progress.min() == 1:  # Nearly all the time, everyone is on the seat.
+        return steps[-1:].repeat(progress.size, 0).reshape(*progress.shape, *steps.shape[1:])
     places = progress * _STEPS
     before = np.minimum(places.astype(int), _STEPS - 1)
     share = (places - before).reshape(*progress.shape, *[1] * (steps.ndim - 1))
@@ -81,7 +83,7 @@ def seen_from_thigh(chains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     axes = quat.to_matrices(chains)
     axes[..., 0, :, :] = axes[..., 0, :, :].mT.copy()  # Seen from the thigh, these are the hips'.
     for joint in range(1, len(_BONES)):
-        axes[..., joint, :, :] @= axes[..., joint - 1, :, :]
+        axes[..., joint, :, :] = axes[..., joint, :, :] @ axes[..., joint - 1, :, :]
     places = np.zeros(axes.shape[:-1])
     places[..., 1:, :] = (_BONES[1:, None] @ axes[..., :-1, :, :])[..., 0, :].cumsum(-2)
     return axes, places
@@ -97,7 +99,8 @@ def reach_for(goals: np.ndarray, axes: np.ndarray, places: np.ndarray) -> np.nda
     """(..., 3, 4) rotations of the upper arm, forearm and hand that meet these hand goals."""
     goals = goals.copy()
     goals[..., 0, :] -= places[..., UPPER_ARM, :]
-    return solve_arm(*np.moveaxis(goals @ axes[..., COLLAR_BONE, :, :].mT, -2, 0))
+    goals = goals @ axes[..., COLLAR_BONE, :, :].mT
+    return solve_arm(*(goals[..., row, :] for row in range(4)))
 
 
 @cache

@@ -21,6 +21,7 @@ _SHORTEST, _LONGEST = 0.13, 0.992 * (UPPER_ARM + FOREARM)  # the elbow bends 15 
 _MOST_TWIST = np.radians(105)  # either way from the thumb-up position
 _MOST_FLEXION = np.sin(np.radians(70))
 _TO_LITTLE_FINGER, _TO_THUMB = -np.sin(np.radians(40)), np.sin(np.radians(28))
+_FEW = 4  # arms; up to this many are quicker to solve one by one
 _Vector = tuple[Any, Any, Any]  # x, y and z: three scalars, or three arrays
 
 
@@ -35,7 +36,10 @@ def solve_arm(
     A goal beyond a joint's range gives the nearest pose within it.
     """
     # Vectors are split into components. For a single arm those are scalars, on which arithmetic
-    # is ten times as fast as on arrays, and a live character mostly has a single arm to solve.
+    # is ten times as fast as on arrays, and a live character has only an arm or two to solve.
+    if 3 < reach.size <= 3 * _FEW:
+        arms = zip(*(goal.reshape(-1, 3) for goal in (reach, fingers, palm, elbow)), strict=True)
+        return np.array([solve_arm(*goals) for goals in arms]).reshape(*reach.shape[:-1], 3, 4)
     to_wrist, to_elbow, to_palm = _split(reach), _split(elbow), _split(palm)
     distance = _dot(to_wrist, to_wrist) ** 0.5 + 1e-9
     along = _scaled(to_wrist, 1 / distance)
@@ -108,6 +112,8 @@ def _normalised(a: _Vector) -> _Vector:
 
 
 def _within(value: Any, low: float, high: float) -> Any:
+    if isinstance(value, float):
+        return min(max(value, low), high)
     return np.minimum(np.maximum(value, low), high)
 
 
