@@ -35,11 +35,12 @@ _FINGER_BONES = HUMANOID.offsets[_FINGERS[0], None].astype(float)  # (5, 3, 1, 3
 _PALM_DEPTH = 0.02  # from the wrist joint to the plane that a resting hand lies on
 _PALM_CORNERS = np.array([[0, -_PALM_DEPTH, 0], [0.08, -_PALM_DEPTH, -0.05]])  # in the hand's axes
 
-# An arm's distance from its resting pose is that between their quaternions, in all.
+# An arm's distance from its resting pose is the length of the difference of their quaternions,
+# from the collar bone to the hand. One joint turned by 10 degrees gives 0.09.
 _AT_REST, _LEFT_THE_THIGH = 0.002, 0.7
-# How far a resting wrist moves for each metre that its shoulder moves. As the trunk bends, it slides
-# along the thigh, so that the elbow neither locks nor folds. As the trunk tilts, it rises a little,
-# since an avatar's hand then drifts from where the humanoid's is.
+# How far a resting wrist moves for each metre that its shoulder moves. As the trunk bends, it
+# slides along the thigh, so that the elbow neither locks nor folds. As the trunk tilts, it rises a
+# little, since an avatar's hand then drifts from where the humanoid's is.
 _WITH_A_BEND, _WITH_A_TILT = np.array([0.02, 0.3, 0.03]), np.array([0.06, 0, 0.1])
 # The hands keep out of the space that lies under the resting palm's plane and under all of these:
 # the top of the lap, its outer side, beyond the knee and behind the hip. Each row is a plane's
@@ -50,7 +51,7 @@ _WAY_OUT = unit(np.array([0.45, 0.1, 1]))
 # There is one for each of `_hand_points`. The thumb's come first, and thumbs differ the most.
 _MARGINS = np.array([0.09] * 2 + [0.075] * 10)
 _MARGIN_GROWTH = 0.3  # the distance from the resting pose over which the margins come in
-_CUSHION = 0.05
+_CUSHION = 0.05  # A sinking hand starts to slow down this far above its margin.
 _THIGHS_RISE = (0.1, 0.5)  # the range of sitting down's progress over which the lap comes to count
 
 

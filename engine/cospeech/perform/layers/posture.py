@@ -42,8 +42,8 @@ class PostureLayer:
     def apply(self, frames: Frames, context: Context, states: Sequence[PostureState]) -> None:
         count = frames.rotations.shape[1]
         for agent, state in enumerate(states):
-            if state.seated.value is None:
-                state.rest = Motion(*(a[agent, :1].copy() for a in (frames.rotations, frames.root)))
+            if state.seated.value is None:  # Indexing by an array copies this first frame.
+                state.rest = Motion(frames.rotations[agent], frames.root[agent])[np.array([0])]
         idle = idle_values(context, [state.idle for state in states])
 
         goals = [direction.settling for direction in context.directions]
