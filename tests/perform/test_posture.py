@@ -11,7 +11,7 @@ from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import FINGERS, JOINT
 from cospeech.pose.motion import Motion
 from gestures.anatomy import Body, degrees_between
-from gestures.playing import request, talk
+from gestures.playing import request, tag, talk
 from perform.figures import AVATARS, avatar_figure, mannequin_figure
 from perform.posing import foot_speeds, perform, perform_all
 
@@ -152,3 +152,10 @@ def test_neither_steps_nor_other_agents_change_the_result(talking):
     ):
         np.testing.assert_allclose(motion.rotations, alone.rotations, atol=2e-5)
         np.testing.assert_allclose(motion.root, alone.root, atol=1e-6)
+
+
+@pytest.mark.parametrize("cue", [tag("cheer", 3), request("wave", 0)])
+def test_a_clip_that_opens_with_a_gesture_still_starts_at_rest(cue):
+    opening, plain = perform(standing(20), {0: {"cues": [cue]}}), perform(standing(20))
+    away = np.linalg.norm(opening.positions() - plain.positions(), axis=-1).max(1)
+    assert away[0] < 0.001 and away[-1] > 0.3

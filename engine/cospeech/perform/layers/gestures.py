@@ -44,7 +44,7 @@ class GestureLayer:
         if direction.interrupted:
             player.interrupt(first)
         for cue in direction.cues:
-            start = max(cue.start, first)
+            start = max(cue.start, first, 1)  # Frame 0 stays the rest pose, so that clips chain.
             if cue.name in self.library and player.has_room(start):
                 manner = draw_manner(
                     direction.seed, cue.name, cue.stroke, direction.style, direction.intensity
