@@ -70,9 +70,15 @@ class Game(Program):
 
     def say(self, samples, rate=16000, text=""):
         """`samples` is (samples,) or (samples, channels). Returns the utterance's name."""
-        samples.astype("<f4").tofile(path := next(self._clips))
-        self.do("say", path, samples.shape[1] if samples.ndim > 1 else 1, rate, text)
+        self._send_clip("say", samples, rate, text)
         return self.next("said ")
+
+    def hear(self, samples, rate=16000):
+        self._send_clip("hear", samples, rate)
+
+    def _send_clip(self, command, samples, *rest):
+        samples.astype("<f4").tofile(path := next(self._clips))
+        self.do(command, path, samples.shape[1] if samples.ndim > 1 else 1, *rest)
 
     def next(self, start=""):
         return next(self.lines(start))

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 import msgpack
 import zmq
 
+from cospeech.pose.face import FACE
 from cospeech.pose.humanoid import HUMANOID
 from cospeech_client import Pose, wire
 
@@ -135,7 +136,8 @@ class ScriptedEngine:
 def looping(motion):
     def message(frame):
         at = frame % len(motion)
-        pose = Pose(frame, frame / wire.FPS, motion.root[at], motion.rotations[at])
+        face = motion.channels[FACE][at] if FACE in motion.channels else None
+        pose = Pose(frame, frame / wire.FPS, motion.root[at], motion.rotations[at], face)
         return wire.encode_pose("default", pose)
 
     return message

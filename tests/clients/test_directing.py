@@ -128,6 +128,16 @@ def test_the_character_faces_its_target_and_then_ahead(game, puppet, running_eng
                 assert time.monotonic() < deadline, f"it faces {yaw}, not {degrees}"
 
 
+def test_the_engine_takes_the_requests_of_a_conversation(game, client):
+    game.do("posture", "seated")
+    game.hear(voice(0.5, 48000), 48000)
+    game.do("think")
+    game.do("gesture", "no such gesture")
+    assert "no such gesture" in game.next("error ")  # Requests keep their order, so none failed.
+    status = client.status()["agents"]["default"]
+    assert (status["posture"], status["thinking"]) == ("seated", True)
+
+
 def test_a_requested_gesture_reports_its_stroke(game):
     game.do("gesture", "shrug")
     assert game.next("event gesture|").endswith("|shrug")

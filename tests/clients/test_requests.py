@@ -167,6 +167,47 @@ def test_stopping_with_nothing_to_withdraw_leaves_other_senders_alone(game, engi
     assert not engine.router.poll(200)
 
 
+def test_the_partners_audio_arrives_whole_as_mono(game, engine):
+    mono = voice(7, 44100)
+    game.hear(mono[:, None] * (1.5, 0.5), 44100)
+    parts = [engine.answer(), engine.answer()]
+    heard = np.frombuffer(b"".join(part.pop("pcm") for part in parts), "<i2")
+    assert heard / 32767 == pytest.approx(mono, abs=1e-4)
+    assert parts == [{"op": "hear", "agent": "default", "rate": 44100}] * 2
+
+
+def test_the_partners_audio_does_not_pile_up_and_its_refusal_is_reported_once(game, engine):
+    for _ in range(130):
+        game.hear(voice(0.02))
+    game.do("gesture", "marker")
+    game.do("pause")
+    game.next("paused")
+    count = 0
+    while engine.request()["op"] == "hear":
+        engine.reply(ok=False, error="deaf")
+        count += 1
+    engine.reply(ok=False, error="done")
+    game.do("look")
+    assert count == 100
+    assert game.until("error done") == ["error deaf"]
+
+
+def test_an_accepted_posture_goes_along_and_stopping_withdraws_it_and_the_thought(game, engine):
+    game.do("posture", "seated")
+    assert engine.answer() == {"op": "posture", "agent": "default", "name": "seated"}
+    game.do("posture", "lying")
+    engine.answer(ok=False, error="no such posture")
+    assert game.next() == "error no such posture"
+    game.hear(voice(0.02))
+    game.do("think")
+    restore = {"posture": "seated"}
+    assert engine.answer()["restore"] == restore
+    assert engine.answer() == {"op": "think", "agent": "default", "restore": restore}
+    game.do("stop")
+    assert engine.answer()["op"] == "interrupt"
+    assert engine.answer() == {"op": "posture", "agent": "default", "name": "standing"}
+
+
 def test_a_gesture_needs_no_target_and_its_refusal_is_reported(game, engine):
     game.do("gesture", "Wave")
     request = engine.answer(ok=False, error="no such gesture")

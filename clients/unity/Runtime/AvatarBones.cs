@@ -62,13 +62,15 @@ namespace Cospeech
         /// <summary>A point in the world, in the space of the Rig: without the avatar's place, turn and scale.</summary>
         public Numerics.Vector3 InRigSpace(Vector3 point) => Plain(root.InverseTransformPoint(point));
 
-        public void Apply(Retargeter retargeter, StreamPose pose, float weight, bool upperBodyOnly)
+        /// <summary>`face` turns the jaw and eyes, unless it is null.</summary>
+        public void Apply(Retargeter retargeter, StreamPose pose, float weight, bool upperBodyOnly, FaceFit face, float eyeRange)
         {
             for (int i = 0; i < transforms.Length; i++)
                 blended[i] = Plain(animated[i] = transforms[i].localRotation);
             animatedHips = hips.localPosition;
             var position = InRigSpace(hips.position);
             retargeter.Apply(pose, weight, upperBodyOnly, blended, ref position);
+            face?.TurnBones(blended, weight, eyeRange);
             for (int i = 0; i < transforms.Length; i++)
             {
                 transforms[i].localRotation = new Quaternion(blended[i].X, blended[i].Y, blended[i].Z, blended[i].W);

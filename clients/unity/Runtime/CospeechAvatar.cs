@@ -17,6 +17,10 @@ namespace Cospeech
         public float weight = 1;
         [Tooltip("Leave the hips and legs to the Animator")]
         public bool upperBodyOnly;
+        [Tooltip("Move the lips, lids, brows and eyes; turn it off to use a face system of your own")]
+        public bool face = true;
+        [Range(0, 1), Tooltip("Scales the turn of eye bones; lower it if the eyes leave their sockets")]
+        public float eyeRange = 1;
         [Tooltip("Plays the clips given to Say; without one, they are not heard")]
         public AudioSource voice;
 
@@ -32,6 +36,7 @@ namespace Cospeech
         public UnityEvent<string> onError = new UnityEvent<string>();
 
         AvatarBones bones;
+        AvatarFace shapes;
         PoseReceiver receiver;
         Director director;
         (string, string, string) connectedTo;
@@ -52,14 +57,23 @@ namespace Cospeech
         /// </summary>
         public string Say(AudioClip clip, string text)
         {
-            var samples = new float[clip.samples * clip.channels];
-            if (clip.loadType != AudioClipLoadType.DecompressOnLoad || !clip.LoadAudioData() || !clip.GetData(samples, 0))
-                throw new ArgumentException($"cannot read {clip.name}; set it to Decompress On Load, not in the background");
-            return Connect().Say(samples, clip.channels, clip.frequency, text, () =>
+            return Connect().Say(SamplesOf(clip), clip.channels, clip.frequency, text, () =>
             {
                 if (voice) voice.PlayOneShot(clip);
             });
         }
+
+        /// <summary>Listens to the partner's speech. Give it interleaved samples as they are captured.</summary>
+        public void Hear(float[] samples, int channels, int rate) => Connect().Hear(samples, channels, rate);
+
+        /// <summary>Listens to a clip that someone else starts to play now.</summary>
+        public void Hear(AudioClip clip) => Hear(SamplesOf(clip), clip.channels, clip.frequency);
+
+        /// <summary>Looks thoughtful until the next Say or Interrupt.</summary>
+        public void Think() => Connect().Think();
+
+        /// <summary>"standing" or "seated".</summary>
+        public void Posture(string posture) => Connect().Posture(posture);
 
         public void Interrupt()
         {
@@ -90,6 +104,14 @@ namespace Cospeech
         }
 
         public void LookAhead() => LookAt(null);
+
+        static float[] SamplesOf(AudioClip clip)
+        {
+            var samples = new float[clip.samples * clip.channels];
+            if (clip.loadType != AudioClipLoadType.DecompressOnLoad || !clip.LoadAudioData() || !clip.GetData(samples, 0))
+                throw new ArgumentException($"cannot read {clip.name}; set it to Decompress On Load, not in the background");
+            return samples;
+        }
 
         // Another script's Awake or OnEnable may make a request before this component's OnEnable has run.
         // A script may also change the agent or an address later, as it must on a character that it has spawned.
@@ -125,6 +147,8 @@ namespace Cospeech
             director?.Dispose();
             receiver?.Dispose();
             bones?.Restore();
+            shapes?.Restore();
+            shapes = null;
             director = null;
             receiver = null;
             retargeter = null;
@@ -152,12 +176,28 @@ namespace Cospeech
         void LateUpdate()
         {
             bones.Restore();
+            shapes?.Restore();
             var live = receiver.Sample();
             pose = live ?? pose;
             fade = Mathf.MoveTowards(fade, live == null ? 0 : 1, Time.unscaledDeltaTime / FadeSeconds);
             if (fade == 0) return;
-            if (retargeter?.Skeleton != pose.Skeleton) retargeter = new Retargeter(pose.Skeleton, bones.Rig);
-            bones.Apply(retargeter, pose, weight * Mathf.SmoothStep(0, 1, fade), upperBodyOnly);
+            if (retargeter?.Skeleton != pose.Skeleton)
+            {
+                retargeter = new Retargeter(pose.Skeleton, bones.Rig);
+                shapes = null;
+            }
+            shapes = face && pose.Skeleton.HasFace ? shapes ?? FindFace() : null;
+            float blend = weight * Mathf.SmoothStep(0, 1, fade);
+            shapes?.Apply(pose, blend);
+            bones.Apply(retargeter, pose, blend, upperBodyOnly, shapes?.Fit, eyeRange);
+        }
+
+        AvatarFace FindFace()
+        {
+            var found = new AvatarFace(transform, bones.Rig, pose.Skeleton);
+            if (!found.Fit.Talks)
+                Debug.LogWarning($"cospeech: {name} has no mouth shapes or jaw bone by a known name, so its mouth stays still", this);
+            return found;
         }
 
         void Silence()

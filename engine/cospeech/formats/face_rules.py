@@ -7,6 +7,7 @@ A control is a value from 0 to 1: an ARKit value, or the result of a formula.
 from functools import cache
 from typing import TypedDict
 
+import msgpack
 import numpy as np
 
 from cospeech.pose.face import EYE_DEGREES, FACE_NAMES, SHAPE
@@ -76,6 +77,11 @@ def face_rules() -> FaceRules:
         "formulas": [*_mouth_formulas().items(), *_other_formulas().items()],
         "parts": _parts(),
     }
+
+
+def packed_face_rules() -> bytes:
+    """For the skeleton message, which goes out too often to pack them each time."""
+    return msgpack.packb(face_rules(), use_single_float=True)
 
 
 def _spellings() -> dict[str, list[str]]:
@@ -194,8 +200,8 @@ def _other_formulas() -> dict[str, Formula]:
         "mouthSmile": mean("mouthSmile"),
         "mouthFrown": mean("mouthFrown"),
         # VRM's emotions take over the whole face and may block the lips, so slight ones stay at 0.
-        "happy": {"mouthSmile": 1.2, "one": -0.42},
-        "sad": {"mouthFrown": 1.5, "one": -0.22},
+        "happy": {"mouthSmile": 1.5, "one": -0.45},
+        "sad": {"mouthFrown": 2, "one": -0.6},
         "Fcl_BRW_Surprised": mean("browOuterUp"),
         "Fcl_BRW_Angry": mean("browDown"),
         "Fcl_BRW_Sorrow": {"browInnerUp": 1} | mean("browOuterUp", -1),

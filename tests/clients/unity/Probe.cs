@@ -37,8 +37,11 @@ static class Probe
             Position = new Vector3(n[1], n[2], n[3]), Rotation = new Quaternion(n[4], n[5], n[6], n[7]),
         }).ToArray());
 
+    // An option with commas lists a mesh's blend shapes. Each rests at 10 and is full at 50, and a "!" marks an empty one.
     static void Follow(string address, Rig rig, string[] options)
     {
+        var meshes = options.Where(option => option.Contains(',')).Select(option => option.Split(',')).ToArray();
+        FaceFit face = null;
         var receiver = new PoseReceiver(address, "default");
         for (; ; Thread.Sleep(11))
         {
@@ -51,7 +54,12 @@ static class Probe
             var locals = rig.Bones.Select(b => b.Parent < 0 ? b.Rotation : Quaternion.Inverse(rig.Bones[b.Parent].Rotation) * b.Rotation).ToArray();
             var hips = rig.Bones[rig.Find("hips")].Position;
             new Retargeter(pose.Skeleton, rig).Apply(pose, options.Contains("half") ? 0.5f : 1, options.Contains("upper"), locals, ref hips);
+            face = pose.Skeleton.HasFace ? face ?? new FaceFit(pose.Skeleton, rig, meshes, (mesh, shape) => !meshes[mesh][shape].EndsWith("!")) : null;
+            face?.Show(pose);
+            face?.TurnBones(locals, 1, 1);
             Console.WriteLine($"pose {pose.Time:R} {hips.X} {hips.Y} {hips.Z} " + string.Join(" ", locals.Select(q => $"{q.X} {q.Y} {q.Z} {q.W}")));
+            Console.WriteLine($"face {pose.Time:R}" + string.Concat(
+                face?.Targets.Select(t => $" {t.Mesh}/{meshes[t.Mesh][t.Shape]}={(face.Weight(t, 10, 50, 1) - 10) / 40}") ?? new string[0]));
         }
     }
 
@@ -97,6 +105,9 @@ static class Probe
                 if (words[0] == "say") Say(director, words);
                 if (words[0] == "gesture") director.Gesture(words[1], words.Length > 2 ? rig.GestureTarget(Point(words, 2)) : (Vector3?)null);
                 if (words[0] == "look") director.Look(words.Length > 1 ? rig.LookTarget(Point(words, 1)) : (Vector3?)null);
+                if (words[0] == "hear") Hear(director, words);
+                if (words[0] == "think") director.Think();
+                if (words[0] == "posture") director.Posture(words[1]);
                 if (words[0] == "interrupt") director.Interrupt();
                 if (words[0] == "pause") // until the next command
                 {
@@ -117,13 +128,26 @@ static class Probe
 
     static Vector3 Point(string[] words, int at) => new Vector3(float.Parse(words[at]), float.Parse(words[at + 1]), float.Parse(words[at + 2]));
 
-    static void Say(Director director, string[] words)
+    static float[] Samples(string path)
     {
-        var floats = File.ReadAllBytes(words[1]);
+        var floats = File.ReadAllBytes(path);
         var samples = new float[floats.Length / 4];
         Buffer.BlockCopy(floats, 0, samples, 0, floats.Length);
+        return samples;
+    }
+
+    // A microphone's buffer is used again at once.
+    static void Hear(Director director, string[] words)
+    {
+        var samples = Samples(words[1]);
+        director.Hear(samples, int.Parse(words[2]), int.Parse(words[3]));
+        Array.Clear(samples, 0, samples.Length);
+    }
+
+    static void Say(Director director, string[] words)
+    {
         string utterance = null;
-        utterance = director.Say(samples, int.Parse(words[2]), int.Parse(words[3]), words.ElementAtOrDefault(4),
+        utterance = director.Say(Samples(words[1]), int.Parse(words[2]), int.Parse(words[3]), words.ElementAtOrDefault(4),
             () => Console.WriteLine($"play {utterance} {Clock.Seconds:R}"));
         Console.WriteLine($"said {utterance}");
     }

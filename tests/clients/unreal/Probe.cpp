@@ -74,6 +74,8 @@ int follow(const char* address, const std::vector<RigBone>& rig, const BoneMap& 
         for (const auto& [bone, rotation] : retargeter->rotations(*pose)) locals[bone] = rotation;
         std::cout << "pose " << pose->time << retargeter->hipsPosition(*pose);
         for (const Quat& q : locals) std::cout << q.v << ' ' << q.w;
+        std::cout << "\nface " << pose->time;
+        for (std::size_t at = 0; at < pose->face.size(); ++at) std::cout << " 0/" << pose->skeleton->faceNames[at] << '=' << pose->face[at];
         std::cout << std::endl;
     }
 }
@@ -125,6 +127,9 @@ int direct(const char* poseAddress, const char* speechAddress, const char* agent
             }
             if (words[0] == "gesture") director.gesture(words[1], words.size() > 2 ? std::optional(rig.gestureTarget(point(2))) : std::nullopt);
             if (words[0] == "look") director.look(words.size() > 1 ? std::optional(rig.lookTarget(point(1))) : std::nullopt);
+            if (words[0] == "hear") director.hear([words] { return readClip(words); });
+            if (words[0] == "think") director.think();
+            if (words[0] == "posture") director.posture(words[1]);
             if (words[0] == "interrupt") director.interrupt();
             if (words[0] == "pause") {  // until the next command
                 std::cout << "paused" << std::endl;

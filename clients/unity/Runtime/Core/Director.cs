@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Linq;
 using System.Numerics;
 using System.Threading.Tasks;
 
@@ -14,6 +15,7 @@ namespace Cospeech
         const double TailSeconds = 0.25; // allowed after a clip's end, for the sound card's buffers
         const double LookStepMetres = 0.01, LookEverySeconds = 0.1;
         const double LookRefreshSeconds = 1; // a still target is sent again, in case the engine has restarted
+        const int MostChunksWaiting = 100; // of the partner's audio; more would only be stale when they arrived
 
         sealed class Line
         {
@@ -34,11 +36,12 @@ namespace Cospeech
         readonly PoseReceiver receiver;
         readonly SpeechSender sender;
         readonly List<Line> lines = new List<Line>(); // the clips that have not finished
-        readonly Queue<Task> requests = new Queue<Task>(); // gestures and interrupts that await their replies
+        readonly Queue<Task> requests = new Queue<Task>(); // the other requests that await their replies
+        readonly Queue<Task> chunks = new Queue<Task>(); // the partner's audio that awaits its replies
         Vector3? lookTarget, lookSent;
         Task lookRequest;
         double lookSentAt = double.NegativeInfinity;
-        bool lookFailed;
+        bool lookFailed, hearFailed, thinking, seated;
 
         public Director(PoseReceiver receiver, string speechAddress, string agent)
         {
@@ -53,9 +56,28 @@ namespace Cospeech
         public string Say(float[] samples, int channels, int rate, string text, Action play)
         {
             string utterance = Guid.NewGuid().ToString("N");
+            thinking = false;
             var sent = sender.Say(utterance, samples, channels, rate, text);
             lines.Add(new Line { Utterance = utterance, Sent = sent, Play = play, Seconds = (double)samples.Length / channels / rate });
             return utterance;
+        }
+
+        /// <summary>The partner's speech, as it is captured. It is dropped while the engine is not answering.</summary>
+        public void Hear(float[] samples, int channels, int rate)
+        {
+            if (chunks.Count(chunk => !chunk.IsCompleted) < MostChunksWaiting) chunks.Enqueue(sender.Hear(samples, channels, rate));
+        }
+
+        public void Think()
+        {
+            thinking = true;
+            requests.Enqueue(sender.Think());
+        }
+
+        public void Posture(string name)
+        {
+            seated |= name == "seated";
+            requests.Enqueue(sender.Posture(name));
         }
 
         public void Gesture(string name, Vector3? target) => requests.Enqueue(sender.Gesture(name, target));
@@ -66,6 +88,7 @@ namespace Cospeech
         public void Interrupt()
         {
             foreach (var line in lines) line.Dropped = true;
+            thinking = false;
             requests.Enqueue(sender.Interrupt());
         }
 
@@ -76,6 +99,7 @@ namespace Cospeech
             var errors = new List<string>();
             UpdateLines(events, errors);
             UpdateLook(errors);
+            while (chunks.Count > 0 && chunks.Peek().IsCompleted) ReportOnce(chunks.Dequeue(), ref hearFailed, errors);
             while (requests.Count > 0 && requests.Peek().IsCompleted)
                 if (ErrorOf(requests.Dequeue()) is string refusal) errors.Add(refusal);
             // These come last, because the game's handlers may call this director or dispose of it.
@@ -83,11 +107,13 @@ namespace Cospeech
             foreach (var happened in events) Happened?.Invoke(happened);
         }
 
-        /// <summary>Withdraws this director's speech and gaze, which would otherwise outlast it in the engine.</summary>
+        /// <summary>Withdraws this director's speech, thought, gaze and posture, which would otherwise outlast it in the engine.</summary>
         public void Dispose()
         {
-            if (lines.Count > 0) sender.Interrupt();
+            if (lines.Count > 0 || thinking) sender.Interrupt();
             if (lookSent != null) sender.Look(null);
+            if (seated) sender.Posture("standing");
+            thinking = seated = false;
             lines.Clear();
             lookTarget = lookSent = null;
             sender.Dispose();
@@ -134,10 +160,7 @@ namespace Cospeech
             if (lookRequest != null)
             {
                 if (!lookRequest.IsCompleted) return;
-                // While the engine is away every look fails, and one report of that is enough.
-                string error = ErrorOf(lookRequest);
-                if (error != null && !lookFailed) errors.Add(error);
-                lookFailed = error != null;
+                ReportOnce(lookRequest, ref lookFailed, errors);
                 lookRequest = null;
             }
             if (lookTarget == null && lookSent == null) return;
@@ -146,6 +169,14 @@ namespace Cospeech
             lookRequest = sender.Look(lookTarget);
             lookSent = lookTarget;
             lookSentAt = Clock.Seconds;
+        }
+
+        // While the engine is away every repeated request fails, and one report of that is enough.
+        static void ReportOnce(Task request, ref bool failing, List<string> errors)
+        {
+            string error = ErrorOf(request);
+            if (error != null && !failing) errors.Add(error);
+            failing = error != null;
         }
 
         static string ErrorOf(Task request) => request.Exception?.GetBaseException().Message;

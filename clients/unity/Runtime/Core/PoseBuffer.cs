@@ -50,7 +50,9 @@ namespace Cospeech
                 for (int joint = 0; joint < rotations.Length; joint++)
                     rotations[joint] = Quaternion.Slerp(a.Rotations[joint], b.Rotations[joint], share);
                 var shift = Vector3.Lerp(a.Shift, b.Shift, share);
-                return new StreamPose { Skeleton = a.Skeleton, Time = time, Shift = shift, Rotations = rotations };
+                var face = new float[a.Face.Length];
+                for (int shape = 0; shape < face.Length; shape++) face[shape] = a.Face[shape] + share * (b.Face[shape] - a.Face[shape]);
+                return new StreamPose { Skeleton = a.Skeleton, Time = time, Shift = shift, Rotations = rotations, Face = face };
             }
         }
     }

@@ -20,6 +20,7 @@ namespace Cospeech
         readonly CancellationTokenSource stop = new CancellationTokenSource();
         readonly BlockingCollection<Action> jobs = new BlockingCollection<Action>();
         ZmtpConnection connection; // used only on the sender's thread
+        string posture; // the last that the engine accepted; used only on the sender's thread
 
         public SpeechSender(string address, string agent)
         {
@@ -37,26 +38,40 @@ namespace Cospeech
         public Task<double?> Say(string utterance, float[] samples, int channels, int rate, string text) => Enqueue(() =>
         {
             if (channels < 1 || samples.Length < channels) throw new ArgumentException("the clip is empty");
-            var mono = new short[samples.Length / channels];
-            for (int i = 0; i < mono.Length; i++)
-            {
-                float sum = 0;
-                for (int channel = 0; channel < channels; channel++) sum += samples[i * channels + channel];
-                if (!float.IsNaN(sum)) mono[i] = (short)(short.MaxValue * Math.Max(-1, Math.Min(1, sum / channels)));
-            }
+            var mono = Mono(samples, channels);
             // A long clip goes in parts. The engine queues nothing before the final one, so a refusal changes nothing.
             // The parts are numbered, so that an engine that restarts between two refuses the rest.
             Fields reply = null;
             for (int first = 0; first < mono.Length; first += PartSamples)
             {
-                var pcm = new byte[2 * Math.Min(PartSamples, mono.Length - first)];
-                Buffer.BlockCopy(mono, 2 * first, pcm, 0, pcm.Length);
-                var fields = new Fields { ["utterance"] = utterance, ["part"] = first / PartSamples, ["rate"] = rate, ["pcm"] = pcm };
+                var fields = new Fields { ["utterance"] = utterance, ["part"] = first / PartSamples, ["rate"] = rate, ["pcm"] = Part(mono, first) };
                 if (first + PartSamples < mono.Length) fields["more"] = true;
                 if (first == 0 && !string.IsNullOrEmpty(text)) fields["text"] = text;
-                reply = Request("say", fields);
+                reply = Request("say", WithPosture(fields));
             }
             return Clock.Seconds + (reply["delay"] as double?) + PoseBuffer.Delay;
+        });
+
+        /// <summary>The partner's audio. The samples are copied, so the caller may reuse its buffer at once.</summary>
+        public Task Hear(float[] samples, int channels, int rate)
+        {
+            var copy = (float[])samples.Clone();
+            return Enqueue(() =>
+            {
+                if (channels < 1) throw new ArgumentException("the partner's audio has no channels");
+                var mono = Mono(copy, channels);
+                for (int first = 0; first < mono.Length; first += PartSamples)
+                    Request("hear", WithPosture(new Fields { ["rate"] = rate, ["pcm"] = Part(mono, first) }));
+                return true;
+            });
+        }
+
+        public Task Think() => Enqueue(() => Request("think", WithPosture(new Fields())));
+
+        public Task Posture(string name) => Enqueue(() =>
+        {
+            Request("posture", new Fields { ["name"] = name });
+            return posture = name;
         });
 
         /// <summary>Targets are in the humanoid's axes and metres, as a Rig gives them.</summary>
@@ -77,6 +92,32 @@ namespace Cospeech
         {
             jobs.CompleteAdding();
             stop.CancelAfter(FarewellMs);
+        }
+
+        static short[] Mono(float[] samples, int channels)
+        {
+            var mono = new short[samples.Length / channels];
+            for (int i = 0; i < mono.Length; i++)
+            {
+                float sum = 0;
+                for (int channel = 0; channel < channels; channel++) sum += samples[i * channels + channel];
+                if (!float.IsNaN(sum)) mono[i] = (short)(short.MaxValue * Math.Max(-1, Math.Min(1, sum / channels)));
+            }
+            return mono;
+        }
+
+        static byte[] Part(short[] mono, int first)
+        {
+            var pcm = new byte[2 * Math.Min(PartSamples, mono.Length - first)];
+            Buffer.BlockCopy(mono, 2 * first, pcm, 0, pcm.Length);
+            return pcm;
+        }
+
+        // The posture goes along, in case the engine has restarted.
+        Fields WithPosture(Fields fields)
+        {
+            if (posture != null) fields["restore"] = new Fields { ["posture"] = posture };
+            return fields;
         }
 
         void Run()

@@ -12,6 +12,10 @@ namespace Cospeech
         public string[] Joints;
         public int[] Parents;
         public Vector3[] Offsets;
+        public string[] FaceNames; // ARKit's; none if the engine's face is off
+        internal FaceRules FaceRules;
+
+        public bool HasFace => FaceRules != null;
     }
 
     public sealed class StreamPose
@@ -20,6 +24,7 @@ namespace Cospeech
         public double Time;
         public Vector3 Shift; // of the hips, from where they stand in the T pose
         public Quaternion[] Rotations; // local to the parent
+        public float[] Face; // 0 to 1, for each of the skeleton's FaceNames
     }
 
     /// <summary>Fields that do not apply are empty. There may be types that this package does not know.</summary>
@@ -40,7 +45,10 @@ namespace Cospeech
                 Joints = Items(body["joints"]).Cast<string>().ToArray(),
                 Parents = Items(body["parents"]).Select(parent => (int)(double)parent).ToArray(),
                 Offsets = Items(body["offsets"]).Select(Position).ToArray(),
+                FaceNames = body.TryGetValue("face_names", out var names) ? Items(names).Cast<string>().ToArray() : new string[0],
             };
+            if (body.TryGetValue("face_rules", out var rules))
+                skeleton.FaceRules = new FaceRules(skeleton.FaceNames, MessagePack.Unpack((byte[])rules));
             int count = skeleton.Joints.Length;
             Require(count > 0 && skeleton.Parents.Length == count && skeleton.Offsets.Length == count
                 && skeleton.Joints.All(joint => !string.IsNullOrEmpty(joint))
@@ -52,10 +60,9 @@ namespace Cospeech
         public static StreamPose Pose(byte[] payload, StreamSkeleton skeleton)
         {
             var body = Open(payload);
-            var bytes = (byte[])body["rotations"];
-            Require(bytes.Length == 16 * skeleton.Joints.Length, "a pose does not fit the skeleton");
-            var values = new float[bytes.Length / 4];
-            Buffer.BlockCopy(bytes, 0, values, 0, bytes.Length);
+            var values = Floats(body["rotations"], 4 * skeleton.Joints.Length);
+            var face = body.TryGetValue("face", out var bytes) ? Floats(bytes, skeleton.FaceNames.Length) : new float[skeleton.FaceNames.Length];
+            Require(face.All(value => Math.Abs(value - 0.5f) < 0.51f), "a face value is not from 0 to 1");
             var rotations = new Quaternion[skeleton.Joints.Length];
             for (int joint = 0, at = 0; joint < rotations.Length; joint++, at += 4)
             {
@@ -68,6 +75,7 @@ namespace Cospeech
                 Time = Number(body["time"]),
                 Shift = Position(body["root"]) - skeleton.Offsets[0],
                 Rotations = rotations,
+                Face = face,
             };
         }
 
@@ -87,6 +95,14 @@ namespace Cospeech
         }
 
         static List<object> Items(object list) => (List<object>)list;
+
+        static float[] Floats(object bytes, int count)
+        {
+            Require(((byte[])bytes).Length == 4 * count, "a pose does not fit the skeleton");
+            var values = new float[count];
+            Buffer.BlockCopy((byte[])bytes, 0, values, 0, 4 * count);
+            return values;
+        }
 
         static double Number(object value)
         {

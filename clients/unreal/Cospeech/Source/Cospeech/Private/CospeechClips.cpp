@@ -37,7 +37,7 @@ static cospeech::Clip DecodeClip(const TUniquePtr<FSoundWaveProxyReader>& Reader
 cospeech::ClipReader ReadSoundWave(USoundWave* Sound)
 {
     if (!Sound || Sound->IsA<USoundWaveProcedural>())
-        return [] { return UnreadableClip("Say needs an imported Sound Wave; give generated audio to Say Pcm"); };
+        return [] { return UnreadableClip("this needs an imported Sound Wave; give generated audio to Say Pcm or Hear Pcm"); };
 #if UE_VERSION_OLDER_THAN(5, 8, 0)
     const auto Source = Sound->CreateSoundWaveProxy().ToSharedRef();
 #else
@@ -50,7 +50,7 @@ PRAGMA_ENABLE_DEPRECATION_WARNINGS
 #else
 cospeech::ClipReader ReadSoundWave(USoundWave*)
 {
-    return [] { return UnreadableClip("this version of Unreal cannot decode a Sound Wave for Say; use Say Pcm"); };
+    return [] { return UnreadableClip("this version of Unreal cannot decode a Sound Wave; use Say Pcm or Hear Pcm"); };
 }
 #endif
 

@@ -90,6 +90,26 @@ FString UCospeechComponent::SayPcm(const TArray<uint8>& Pcm, int32 Rate, int32 C
     return Utterance;
 }
 
+void UCospeechComponent::Hear(USoundWave* Sound)
+{
+    if (Connect()) Director->hear(ReadSoundWave(Sound));
+}
+
+void UCospeechComponent::HearPcm(const TArray<uint8>& Pcm, int32 Rate, int32 Channels)
+{
+    if (Connect()) Director->hear(ReadPcm(Pcm, Rate, Channels));
+}
+
+void UCospeechComponent::Think()
+{
+    if (Connect()) Director->think();
+}
+
+void UCospeechComponent::Posture(const FString& Name)
+{
+    if (Connect()) Director->posture(ToPortable(Name));
+}
+
 void UCospeechComponent::Interrupt()
 {
     if (Connect()) Director->interrupt();

@@ -60,3 +60,12 @@ void UCospeechRetargetAsset::BuildPoseFromAnimationData(float DeltaTime, const F
         OutPose[Index].SetTranslation(Above.InverseTransformPosition(ToUnreal(Retargeter->hipsPosition(Pose))));
     }
 }
+
+void UCospeechRetargetAsset::BuildPoseAndCurveFromBaseData(float DeltaTime, const FLiveLinkBaseStaticData* Subject, const FLiveLinkBaseFrameData* Frame,
+                                                           FCompactPose& OutPose, FBlendedCurve& OutCurve)
+{
+    if (!bFaceCurves || Subject->PropertyNames.Num() != Frame->PropertyValues.Num()) return;
+    TMap<FName, float> Curves;
+    for (int32 Shape = 0; Shape < Frame->PropertyValues.Num(); ++Shape) Curves.Add(Subject->PropertyNames[Shape], Frame->PropertyValues[Shape]);
+    BuildCurveData(Curves, OutPose, OutCurve);
+}

@@ -45,6 +45,7 @@ void FCospeechSource::Update()
         Bones.BoneParents.Add(INDEX_NONE);
         for (const std::string& Joint : Skeleton->joints) Bones.BoneNames.Add(FName(*ToUnreal(Joint)));
         for (const int Parent : Skeleton->parents) Bones.BoneParents.Add(Parent + 1);
+        for (const std::string& Shape : Skeleton->faceNames) Bones.PropertyNames.Add(FName(*ToUnreal(Shape)));
         Client->PushSubjectStaticData_AnyThread(Subject, ULiveLinkAnimationRole::StaticClass(), MoveTemp(Static));
     }
     FLiveLinkFrameDataStruct Frame(FLiveLinkAnimationFrameData::StaticStruct());
@@ -52,6 +53,7 @@ void FCospeechSource::Update()
     Transforms.Emplace(ToUnreal(Skeleton->offsets[0]));
     for (size_t Joint = 0; Joint < Pose->rotations.size(); ++Joint)
         Transforms.Emplace(ToUnreal(Pose->rotations[Joint]), ToUnreal(Joint ? Skeleton->offsets[Joint] : Pose->shift));
+    for (const float Value : Pose->face) Frame.GetBaseData()->PropertyValues.Add(Value);
     Client->PushSubjectFrameData_AnyThread(Subject, MoveTemp(Frame));
 }
 

@@ -6,7 +6,7 @@
 #include "Portable/Receiver.h"
 
 // Gives Live Link one subject, named after the agent. Its first bone, "stand", is where the hips
-// are in the T pose; the humanoid's joints follow it.
+// are in the T pose; the humanoid's joints follow it. Its properties are the face's ARKit values.
 class FCospeechSource final : public ILiveLinkSource
 {
 public:

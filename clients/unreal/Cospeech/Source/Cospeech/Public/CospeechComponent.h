@@ -75,6 +75,22 @@ public:
     UFUNCTION(BlueprintCallable, Category = "cospeech")
     FString SayPcm(const TArray<uint8>& Pcm, int32 Rate = 24000, int32 Channels = 1, const FString& Text = TEXT(""));
 
+    // Listens to a sound that someone else starts to play now.
+    UFUNCTION(BlueprintCallable, Category = "cospeech")
+    void Hear(USoundWave* Sound);
+
+    // Listens to the partner's speech. Give it samples as SayPcm takes them, as they are captured.
+    UFUNCTION(BlueprintCallable, Category = "cospeech")
+    void HearPcm(const TArray<uint8>& Pcm, int32 Rate = 48000, int32 Channels = 1);
+
+    // Looks thoughtful until the next Say or Interrupt.
+    UFUNCTION(BlueprintCallable, Category = "cospeech")
+    void Think();
+
+    // The name is standing or seated.
+    UFUNCTION(BlueprintCallable, Category = "cospeech")
+    void Posture(const FString& Name);
+
     // Stops the sound, drops the queued clips, and eases into idle.
     UFUNCTION(BlueprintCallable, Category = "cospeech")
     void Interrupt();

@@ -24,13 +24,17 @@ public:
 
     // `utterance` is a new name of up to 64 characters. `text` is the script, or empty.
     void say(const std::string& utterance, ClipReader read, const std::string& text);
+    // The partner's speech, as it is captured. It is dropped while the engine is not answering.
+    void hear(ClipReader read);
+    void think();
+    void posture(const std::string& name);
     void gesture(const std::string& name, std::optional<Vec> target);
     // It may be called every frame; `update` sends it only as often as is useful.
     void look(std::optional<Vec> target) { lookTarget_ = target; }
     void interrupt();
     Directions update();  // call it every frame
 
-    // Withdraws this director's speech and gaze, which would otherwise outlast it in the engine.
+    // Withdraws this director's speech, thought, gaze and posture, which would otherwise outlast it in the engine.
     // It returns at once. Once `stopped`, the destructor does not wait either.
     void stop();
     bool stopped() const { return receiver_.stopped() && sender_.stopped(); }
@@ -50,11 +54,13 @@ private:
     Sender sender_;
     std::vector<Line> lines_;      // the clips that have not finished
     std::string audible_;          // the utterance whose sound was started last
-    std::deque<Ticket> requests_;  // gestures and interrupts that await their replies
+    std::deque<Ticket> requests_;  // the other requests that await their replies
+    std::deque<Ticket> chunks_;    // the partner's audio that awaits its replies
     std::optional<Vec> lookTarget_, lookSent_;
     Ticket lookRequest_;
     double lookSentAt_ = 0;
-    std::string lookError_;
+    std::string lookError_, hearError_;
+    bool thinking_ = false, seated_ = false;
 };
 
 }  // namespace cospeech

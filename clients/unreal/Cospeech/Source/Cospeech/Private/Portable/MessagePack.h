@@ -106,6 +106,7 @@ public:
     void integer(std::string_view key, std::int32_t value) { add(key, head('\xD2', value)); }
     void text(std::string_view key, std::string_view value) { add(key, head('\xDB', value.size()).append(value)); }
     void binary(std::string_view key, std::string_view value) { add(key, head('\xC6', value.size()).append(value)); }
+    void map(std::string_view key, const Packer& entries) { add(key, entries.packed()); }
 
     void numbers(std::string_view key, const std::vector<double>& values) {
         std::string array = head('\xDD', values.size());

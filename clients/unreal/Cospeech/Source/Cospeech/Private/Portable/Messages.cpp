@@ -29,6 +29,7 @@ std::shared_ptr<const Skeleton> decodeSkeleton(std::string_view payload) {
         skeleton->parents.push_back(static_cast<int>(parent));
         skeleton->offsets.push_back(*offset);
     }
+    for (const Packed& name : body["face_names"].items) skeleton->faceNames.emplace_back(name.bytes);
     return skeleton;
 }
 
@@ -39,7 +40,7 @@ std::optional<Pose> decodePose(std::string_view payload, const std::shared_ptr<c
     float q[4];
     if (body["v"].number != 1.0 || !isNumber(body["time"]) || !root || bytes.size() != sizeof q * skeleton->joints.size())
         return {};
-    Pose pose{skeleton, *body["time"].number, *root - skeleton->offsets[0], {}};
+    Pose pose{skeleton, *body["time"].number, *root - skeleton->offsets[0], {}, {}};
     for (std::size_t at = 0; at < bytes.size(); at += sizeof q) {
         std::memcpy(q, &bytes[at], sizeof q);
         const Quat rotation{{-q[2], q[0], -q[1]}, q[3]};
@@ -47,6 +48,13 @@ std::optional<Pose> decodePose(std::string_view payload, const std::shared_ptr<c
         if (!isFinite(squared) || std::abs(squared - 1) > 0.02) return {};
         pose.rotations.push_back(unit(rotation));
     }
+    const std::string_view face = body["face"].bytes;
+    pose.face.resize(skeleton->faceNames.size());
+    if (face.empty()) return pose;
+    if (face.size() != sizeof(float) * pose.face.size()) return {};
+    std::memcpy(pose.face.data(), face.data(), face.size());
+    for (const float value : pose.face)
+        if (!isFinite(value) || std::abs(value - 0.5f) > 0.51f) return {};
     return pose;
 }
 

@@ -16,6 +16,7 @@ struct Skeleton {
     std::vector<std::string> joints;
     std::vector<int> parents;
     std::vector<Vec> offsets;
+    std::vector<std::string> faceNames;  // ARKit's; none if the engine's face is off
 };
 
 struct Pose {
@@ -23,6 +24,7 @@ struct Pose {
     double time = 0;              // seconds
     Vec shift;                    // of the hips, from where they stand in the T pose
     std::vector<Quat> rotations;  // local to the parent
+    std::vector<float> face;      // 0 to 1, for each of the skeleton's faceNames
 };
 
 // Fields that do not apply are empty. There may be types that this plug-in does not know.

@@ -37,9 +37,11 @@ public:
         if (next == poses_.size()) return poses_.back();
         const Pose &a = poses_[next - 1], &b = poses_[next];
         const double share = (time - a.time) / (b.time - a.time);
-        Pose pose{a.skeleton, time, a.shift + share * (b.shift - a.shift), {}};
+        Pose pose{a.skeleton, time, a.shift + share * (b.shift - a.shift), {}, a.face};
         for (std::size_t joint = 0; joint < a.rotations.size(); ++joint)
             pose.rotations.push_back(slerp(a.rotations[joint], b.rotations[joint], share));
+        for (std::size_t shape = 0; shape < a.face.size(); ++shape)
+            pose.face[shape] += static_cast<float>(share) * (b.face[shape] - a.face[shape]);
         return pose;
     }
 

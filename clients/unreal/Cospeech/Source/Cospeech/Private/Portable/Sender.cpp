@@ -38,6 +38,32 @@ Ticket Sender::say(const std::string& utterance, ClipReader read, const std::str
     return enqueue([this, utterance, reader = std::move(read), text](Outcome& outcome) { sendClip(utterance, reader(), text, outcome); });
 }
 
+Ticket Sender::hear(ClipReader read) {
+    return enqueue([this, reader = std::move(read)](Outcome& outcome) {
+        const Clip clip = reader();
+        outcome.error = clip.error.empty() && clip.channels < 1 ? "the partner's audio has no channels" : clip.error;
+        const std::string pcm = outcome.error.empty() ? toPcm(clip) : "";
+        for (std::size_t first = 0; first < pcm.size(); first += partBytes) {
+            Packer fields;
+            fields.integer("rate", clip.rate);
+            fields.binary("pcm", std::string_view(pcm).substr(first, partBytes));
+            if (!request("hear", withPosture(std::move(fields)), outcome)) return;
+        }
+    });
+}
+
+Ticket Sender::think() {
+    return enqueue([this](Outcome& outcome) { request("think", withPosture({}), outcome); });
+}
+
+Ticket Sender::posture(const std::string& name) {
+    return enqueue([this, name](Outcome& outcome) {
+        Packer fields;
+        fields.text("name", name);
+        if (request("posture", fields, outcome)) posture_ = name;
+    });
+}
+
 Ticket Sender::gesture(const std::string& name, std::optional<Vec> target) {
     Packer fields;
     fields.text("name", name);
@@ -105,8 +131,17 @@ void Sender::sendClip(const std::string& utterance, const Clip& clip, const std:
         fields.binary("pcm", std::string_view(pcm).substr(first, partBytes));
         if (first + partBytes < pcm.size()) fields.yes("more");
         if (first == 0 && !text.empty()) fields.text("text", text);
-        if (!request("say", std::move(fields), outcome)) return;
+        if (!request("say", withPosture(std::move(fields)), outcome)) return;
     }
+}
+
+// The posture goes along, in case the engine has restarted.
+Packer Sender::withPosture(Packer fields) const {
+    if (posture_.empty()) return fields;
+    Packer restore;
+    restore.text("posture", posture_);
+    fields.map("restore", restore);
+    return fields;
 }
 
 // Gives the reply's body. The stated timeout keeps a hung engine from acting on a request that we gave up on.

@@ -40,6 +40,9 @@ public:
     ~Sender();  // waits for the thread, unless `stopped`
 
     Ticket say(const std::string& utterance, ClipReader read, const std::string& text);
+    Ticket hear(ClipReader read);  // the partner's audio
+    Ticket think();
+    Ticket posture(const std::string& name);
     // Targets are in the humanoid's axes and metres, as a Rig gives them.
     Ticket gesture(const std::string& name, std::optional<Vec> target);
     Ticket look(std::optional<Vec> target);
@@ -56,11 +59,13 @@ private:
     Ticket enqueueRequest(const char* op, const Packer& fields);
     void run();
     void sendClip(const std::string& utterance, const Clip& clip, const std::string& text, Outcome& outcome);
+    Packer withPosture(Packer fields) const;
     std::optional<std::string> exchange(const std::string& payload);
     bool request(const char* op, Packer fields, Outcome& outcome);
 
     Connection connection_;
     std::string agent_;
+    std::string posture_;  // the last that the engine accepted; used only on the sender's thread
     std::mutex mutex_;  // guards the jobs and `stopping_`
     std::condition_variable wake_;
     std::deque<std::pair<Job, std::shared_ptr<Outcome>>> jobs_;
