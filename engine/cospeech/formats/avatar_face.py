@@ -27,7 +27,7 @@ class _MorphedNode:
 class AvatarFace:
     def __init__(self, document: dict[str, Any], rig: Rig) -> None:
         self.vrm = vrm_face(document)
-        self.bones = FaceBones(rig, self.vrm and self.vrm.eye_limits)
+        self.bones = FaceBones(rig, self.vrm.eye_limits if self.vrm else {})
         self._usable_bones = set(self.bones.joints)
         if self.vrm and self.vrm.looks_by_shapes:
             self._usable_bones &= {"jaw"}
@@ -90,7 +90,9 @@ def _morphed(index: int, document: dict[str, Any], expressions: list[Expression]
     extras = [
         extra for owner in (mesh, primitive) if isinstance(extra := owner.get("extras"), dict)
     ]
-    names = next(filter(None, (extra.get("targetNames") for extra in extras)), [])[:count]
+    names: list[str] = next(filter(None, (extra.get("targetNames") for extra in extras)), [])[
+        :count
+    ]
     # Shortest first, so that jawOpen wins over a corrective such as fix_jawOpen.
     for target, name in sorted(enumerate(map(str, names)), key=lambda pair: len(pair[1])):
         shapes.append(Expression(name, [(index, target, 1.0)]))

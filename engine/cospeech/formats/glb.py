@@ -42,8 +42,8 @@ class Glb:
 
     def add_sparse_accessor(self, values: np.ndarray) -> int:
         """(count, components), with its bounds. Rows of zeros take no room."""
-        rows = np.flatnonzero(values.any(1)) if values.any() else np.zeros(1)  # one is the least
-        rows = rows.astype(np.uint32)
+        # glTF asks for at least one row.
+        rows = np.array(np.flatnonzero(values.any(1)) if values.any() else [0], np.uint32)
         indices = {"bufferView": self._add_view(rows), "componentType": _COMPONENT_TYPES["uint32"]}
         stored = {"bufferView": self._add_view(values[rows])}
         sparse = {"count": len(rows), "indices": indices, "values": stored}

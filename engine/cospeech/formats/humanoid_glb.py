@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -48,7 +47,7 @@ def animated_mannequin(motion: Motion) -> Glb:
     glb, tracks = _humanoid(motion)
     face = motion.channels.get(FACE, np.zeros((1, len(SHAPE))))
     drawn = {name for mesh in mannequin().values() for name in mesh.morphs}
-    shapes = [name for name in compress(SHAPE, face.any(0)) if name in drawn]
+    shapes = [name for name in SHAPE if name in drawn and face[:, SHAPE[name]].any()]
     head = [name for name, mesh in mannequin().items() if mesh.morphs.keys() & shapes]
     body = [_primitive(glb, name) for name in mannequin() if name not in head]
     unbind = np.tile(np.eye(4, dtype=np.float32), (len(JOINT), 1, 1))
