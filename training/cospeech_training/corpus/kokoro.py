@@ -38,14 +38,14 @@ def synthesise(
     voice: str, text: str, data: Path, speed: float
 ) -> tuple[np.ndarray, str, np.ndarray]:
     """The audio at `RATE`, its tokens, and the (tokens + 1,) bounds of their sounds in seconds."""
-    session, vocabulary = _model()
+    styles, (session, vocabulary) = _voices(data)[voice], _model()
     spelt = " ".join(map("".join, _phonemiser().phonemize(language(voice), text)))
     for old, new in (LETTERS | (_AMERICAN if language(voice) == "en-us" else {})).items():
         spelt = spelt.replace(old, new)
     tokens = "".join(token for token in spelt if token in vocabulary)
     inputs = {
         "input_ids": np.array([[0, *map(vocabulary.get, tokens), 0]], np.int64),
-        "style": _voices(data)[voice][len(tokens) - 1],
+        "style": styles[len(tokens) - 1],
         "speed": np.array([speed], np.float32),
     }
     audio, steps = session.run(None, inputs)

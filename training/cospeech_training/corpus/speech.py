@@ -1,4 +1,4 @@
-"""The corpus's speech: clean utterances, strung into takes, and the held-out test set."""
+"""The corpus's speech: clean utterances of many voices, strung into takes."""
 
 import tomllib
 from importlib import resources
@@ -12,7 +12,7 @@ from tqdm import tqdm
 from cospeech.audio.files import read_audio, write_wav
 from cospeech.speech.features import SAMPLE_RATE, first_sample
 from cospeech_training.corpus import kokoro
-from cospeech_training.corpus.voices import Phone, Recording, record, speak
+from cospeech_training.corpus.voices import Phone, Recording, record
 from cospeech_training.data.accents import loudness, runs, speaking
 
 _TEXT = tomllib.loads(resources.files(__package__).joinpath("sentences.toml").read_text("utf-8"))
@@ -94,33 +94,3 @@ def monologue(voice: list[np.ndarray], seconds: float, rng: np.random.Generator)
     faster = SAMPLE_RATE * rng.uniform(0.8, 1.25)
     audio = soxr.resample(np.concatenate(parts), faster, SAMPLE_RATE, "LQ")
     return audio[: int(seconds * SAMPLE_RATE)]
-
-
-def write_test_set(recordings: list[Path], folder: Path) -> None:
-    """Voices left out of training, in the layout that `cospeech evaluate` reads."""
-    for path in recordings:
-        write_wav(folder / "speech" / "librispeech" / f"{path.stem}.wav", read_audio(path))
-    for voice, text in tqdm(_TEXT["test"].items(), "test voices"):
-        for number, line in enumerate(text.strip().splitlines()):
-            if not (path := folder / "speech" / voice / f"{number}.wav").exists():
-                write_wav(path, speak(voice, line))
-
-    test = dict(_TEXT["word_test"])
-    voices, openings, closings = (test.pop(key) for key in ("voices", "openings", "closings"))
-    spoken: dict[tuple[str, str], np.ndarray] = {}
-    for gesture, phrases in tqdm(test.items(), "test words"):
-        for number, phrase in enumerate(phrases):
-            if (path := folder / "words" / gesture / f"{number}.wav").exists():
-                continue
-            # Spoken clause by clause, which gives each clause's exact time.
-            voice = voices[number % len(voices)]
-            clauses = [openings[number % len(openings)], phrase, closings[number // 2 % 2]]
-            for clause in clauses:
-                if (voice, clause) not in spoken:
-                    spoken[voice, clause] = np.concatenate(_utterances(speak(voice, clause)))
-            parts = [spoken[voice, clause] for clause in clauses]
-            times = np.cumsum([0, *map(len, parts)]) / SAMPLE_RATE
-            rows = [f"{times[n]:.2f}\t{times[n + 1]:.2f}\t{c}\n" for n, c in enumerate(clauses)]
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.with_suffix(".tsv").write_text("".join(rows), "utf-8")
-            write_wav(path, np.concatenate(parts))

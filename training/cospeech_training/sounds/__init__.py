@@ -8,6 +8,7 @@ from cospeech.speech.features import SAMPLE_RATE
 from cospeech_training.sounds import impacts, machines
 from cospeech_training.sounds.music import music
 from cospeech_training.sounds.recorded import Recorded, open_recorded
+from cospeech_training.sounds.signals import loudest
 
 # Each kind's maker, and its share of the sounds drawn at random.
 KINDS = {
@@ -36,7 +37,5 @@ def other_sound(
     if kind is None:
         kind = str(rng.choice(list(KINDS), p=[share for _, share in KINDS.values()]))
     recorded: Recorded | None = open_recorded(data) if data else None
-    samples, tenth = round(seconds * SAMPLE_RATE), SAMPLE_RATE // 10
-    audio = KINDS[kind][0](samples, rng, recorded)
-    loudest = np.add.reduceat(audio**2, np.arange(0, samples, tenth)).max() / min(tenth, samples)
-    return (audio / np.sqrt(loudest + 1e-20)).astype(np.float32)
+    audio = KINDS[kind][0](round(seconds * SAMPLE_RATE), rng, recorded)
+    return (audio / loudest(audio)).astype(np.float32)

@@ -21,6 +21,13 @@ def unit(audio: np.ndarray) -> np.ndarray:
     return audio / np.sqrt(np.mean(audio**2) + 1e-20)
 
 
+def loudest(audio: np.ndarray) -> float:
+    """The RMS of the loudest tenth of a second."""
+    tenth = min(SAMPLE_RATE // 10, len(audio))
+    energies = np.add.reduceat(audio**2, np.arange(0, len(audio), tenth))
+    return float(np.sqrt(energies.max() / tenth + 1e-20))
+
+
 def add_at(track: np.ndarray, seconds: float, sound: np.ndarray) -> None:
     """Mix `sound` into `track`, as far as it fits."""
     part = track[max(int(seconds * SAMPLE_RATE), 0) :][: len(sound)]
