@@ -19,12 +19,14 @@ def clip(model, audio, words=(), partner=(), schedule=WINDOW, seed=0, style=None
     return gesture(stream, Speech([audio], words, partner), settle=True)
 
 
-def assert_chain(clips):
+def assert_chain(model, clips):
+    """The lips may open in a clip's first frame, so the face is compared with a silent one's."""
+    silent = gesture(GestureStream(model), Speech([np.zeros(100)], []))
     ends = np.concatenate([each[np.array([0, -1])].positions() for each in clips])
     assert np.linalg.norm(ends[:, None] - ends, axis=-1).max() < 0.03
     for each in clips:
         assert measures.speed(each[-3:]).max() < 10
-        assert np.abs(each.channels[FACE][-1] - clips[0].channels[FACE][0]).max() < 0.06
+        assert np.abs(each.channels[FACE][-1] - silent.channels[FACE][0]).max() < 0.06
 
 
 @pytest.mark.parametrize("seated", [False, True])
@@ -39,7 +41,7 @@ def test_clips_start_and_end_in_one_pose(model, voice, seated):
         clip(model, voice[: round(seconds * RATE)], (), (), schedule, seed, style, seated)
         for seed, (schedule, style, seconds) in enumerate(cases)
     ]
-    assert_chain(clips)
+    assert_chain(model, clips)
     for each, (*_, seconds) in zip(clips, cases, strict=True):
         assert seconds * 30 <= len(each) <= seconds * 30 + 90
 
@@ -48,17 +50,17 @@ def test_a_gesture_at_the_last_word_is_finished_first(model, voice):
     waving = clip(model, voice[: 2 * RATE], [Word("[wave] bye", 1.8, 2.0)])
     assert [event.text for event in waving.events if event.type == "gesture"] == ["wave"]
     assert len(waving) > len(clip(model, voice[: 2 * RATE]))
-    assert_chain([waving])
+    assert_chain(model, [waving])
 
 
 def test_a_listener_comes_to_rest_too(model, voice):
-    assert_chain([clip(model, np.zeros(5 * RATE), partner=[voice[: 5 * RATE]], seed=3)])
+    assert_chain(model, [clip(model, np.zeros(5 * RATE), partner=[voice[: 5 * RATE]], seed=3)])
 
 
 def test_silence_at_the_end_of_the_audio_is_used_for_it(model, voice):
     settled = clip(model, np.append(voice[: 2 * RATE], np.zeros(3 * RATE)))
     assert len(settled) == 150
-    assert_chain([settled])
+    assert_chain(model, [settled])
 
 
 def test_it_does_not_begin_while_the_character_speaks(model, voice):

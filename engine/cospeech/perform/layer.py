@@ -45,6 +45,7 @@ class Direction:
     look: Point | None = None  # where the listener is; None is straight ahead
     cues: list[GestureCue] = field(default_factory=list)  # new in this step, in order of `start`
     interrupted: bool = False  # the speech was cut off, so earlier cues no longer hold
+    listens_from: int | None = None  # the first frame without the speech, at the last interrupt
     posture: str = "standing"  # or "seated"
     settling: bool = False  # the clip is ending, so come to the rest pose and stay there
     thinking: bool = False  # until the agent next speaks, or is interrupted

@@ -125,7 +125,7 @@ class GestureStream:
         frame = self.open_frame
         self.draft.restart_at(frame, drop_words=True)
         self.role.direction.cues.clear()
-        self.role.direction.thinking = False
+        self.role.direction.thinking, self.role.direction.listens_from = False, frame
         self._stop_gestures()
         return self.timeline.drop_from(frame)
 

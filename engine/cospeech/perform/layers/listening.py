@@ -82,7 +82,6 @@ class ListeningState:
     phrase: int = 0  # frames of speech in the partner's latest phrase, since the agent last spoke
     silence: int = _PAUSE + 1  # frames since that phrase; counting stops at this value
     attends_until: int = 0
-    interrupted_at: int = -_VOICE_TAIL
     nodded_at: int = -_LONG_WITHOUT_NOD
     may_nod_from: int = 0
     changes_pose_at: int = 0
@@ -101,9 +100,8 @@ class ListeningLayer:
         firsts, hearing = context.first_frame.tolist(), partner.sum(1).tolist()
         for agent, (state, direction) in enumerate(zip(states, context.directions, strict=True)):
             first = firsts[agent]
-            if direction.interrupted:
-                state.interrupted_at, state.attends_until = first, first + _ATTENTION
-            elif not (hearing[agent] or direction.thinking or first < state.busy_until):
+            cut_off = direction.listens_from is not None and first <= direction.listens_from
+            if not (hearing[agent] or direction.thinking or cut_off or first < state.busy_until):
                 continue
             _follow(state, direction, first, partner[agent].tolist(), context.voice[agent].tolist())
             agents.append(agent)
@@ -121,7 +119,9 @@ def _follow(
 ) -> None:
     """Put on the track whatever begins in these frames."""
     for frame, (hears, speaks) in enumerate(zip(partner, own, strict=True), first):
-        if speaks and frame >= state.interrupted_at + _VOICE_TAIL:
+        if direction.listens_from is not None and 0 <= frame - direction.listens_from < _VOICE_TAIL:
+            state.attends_until, speaks = frame + _ATTENTION, False
+        if speaks:
             state.phrase, state.silence, state.attends_until = 0, _PAUSE + 1, 0
         elif hears:
             state.phrase = 1 + (state.phrase if state.silence < _BREAK else 0)
