@@ -24,6 +24,7 @@ class Skeleton:
     parents: tuple[int, ...]  # -1 for the root
     offsets: np.ndarray  # (joints, 3) metres from the parent; for the root, from the floor
     face_names: tuple[str, ...] = ()  # the blend shape of each value in a pose's `face`
+    face_rules: bytes = b""  # msgpack that maps them to other avatars; see docs/protocol.md
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +82,8 @@ def encode_skeleton(agent: str, skeleton: Skeleton) -> list[bytes]:
     }
     if skeleton.face_names:
         body["face_names"] = skeleton.face_names
+    if skeleton.face_rules:
+        body["face_rules"] = skeleton.face_rules
     return [topic("skeleton", agent), msgpack.packb(body)]
 
 
@@ -109,8 +112,8 @@ def decode_event(payload: bytes) -> Event:
 def decode_skeleton(payload: bytes) -> Skeleton:
     body = _unpack(payload)
     offsets = np.array(body["offsets"], np.float32)
-    face_names = tuple(body.get("face_names", ()))
-    return Skeleton(tuple(body["joints"]), tuple(body["parents"]), offsets, face_names)
+    face = tuple(body.get("face_names", ())), body.get("face_rules", b"")
+    return Skeleton(tuple(body["joints"]), tuple(body["parents"]), offsets, *face)
 
 
 def decode_pose(payload: bytes) -> Pose:

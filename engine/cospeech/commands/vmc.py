@@ -14,7 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="of the app (default: %(default)s)")
     parser.add_argument("--port", type=int, default=39539, help="of the app (default: %(default)s)")
     parser.add_argument(
-        "--vrm", type=Path, metavar="FILE", help="the app's avatar, for its offsets and rest pose"
+        "--vrm", type=Path, metavar="FILE", help="the app's avatar, for its rest pose and its face"
+    )
+    parser.add_argument(
+        "--blend-shapes",
+        choices=("vrm0", "vrm1", "arkit"),
+        help="the names to send the face by (default: the avatar's own, or else vrm0)",
     )
 
 
@@ -23,7 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
     from cospeech.formats.vmc import VmcEncoder
     from cospeech.subscription import subscribe
 
-    encoder = VmcEncoder(read_avatar(arguments.vrm) if arguments.vrm else None)
+    avatar = read_avatar(arguments.vrm) if arguments.vrm else None
+    encoder = VmcEncoder(avatar, arguments.blend_shapes)
     if not 0 < arguments.port < 2**16:
         raise UserError(f"there is no port {arguments.port}; choose 1 to 65535")
     try:

@@ -10,6 +10,7 @@ from typing import Any
 
 from cospeech.config import Config
 from cospeech.errors import UserError
+from cospeech.formats.face_rules import packed_face_rules
 from cospeech.model.runtime import Model
 from cospeech.perform.performer import Performer
 from cospeech.perform.schedule import chosen_mode
@@ -39,7 +40,11 @@ class Stage:
         self.performer = Performer(
             config.gestures, config.gestures_off, config.auto_gestures, config.face
         )
-        self._skeleton = replace(HUMANOID, face_names=FACE_NAMES if config.face else ())
+        self._skeleton = HUMANOID
+        if config.face:
+            self._skeleton = replace(
+                HUMANOID, face_names=FACE_NAMES, face_rules=packed_face_rules()
+            )
         self._new_stream(0)  # which checks the mode and the style
         self._scheduler = Scheduler(model, self.performer, self._mode, config.max_hop, clock)
         self.load = self._scheduler.load
