@@ -74,6 +74,8 @@ def glb_positions(path):
     document = json.loads(content[20 : 20 + size])
     nodes, animation = document["nodes"], document["animations"][0]
     for channel in animation["channels"]:
+        if channel["target"]["path"] == "weights":
+            continue
         accessor = document["accessors"][animation["samplers"][channel["sampler"]]["output"]]
         start = 28 + size + document["bufferViews"][accessor["bufferView"]]["byteOffset"]
         width = int(accessor["type"][-1])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from cospeech import LIVE, GestureStream, Performer
+from cospeech import LIVE, GestureStream, Performer, UserError
 from cospeech.face.expressions import EXPRESSIONS, FOR_GESTURE
 from cospeech.face.lips_shapes import VISEME_SHAPES, VISEMES
 from cospeech.gestures import load_library
@@ -19,6 +19,7 @@ from cospeech.perform.timeline import Timeline
 from cospeech.pose.face import FACE, FACE_NAMES, SHAPE
 from cospeech.pose.humanoid import HUMANOID, JOINT
 from cospeech.pose.motion import Motion
+from cospeech.speech.words import Word
 
 LIBRARY = load_library()
 EXPRESSION = ExpressionLayer(LIBRARY)
@@ -247,6 +248,23 @@ def test_brows_rise_after_a_final_rise_of_pitch(last_pitch, asks):
     assert (brow[85] > 0.4) == asks and not brow[120:].any()
 
 
+@pytest.mark.parametrize("hop", [1, 120])
+@pytest.mark.parametrize("utterance", [False, True])
+@pytest.mark.parametrize(
+    ("text", "rises"), [("Is it?", 55), ("\u597d\u5417\uff1f", 55), ("Tea? Yes", 30), ("It is.", 0)]
+)
+def test_a_question_mark_raises_the_brows_and_a_full_stop_overrules_the_pitch(
+    text, rises, utterance, hop
+):
+    scene = Scene(150).say(15, 70, known=utterance)
+    scene.pitch[15:68] = np.interp(np.arange(15, 68), [58, 65], [0.05, 0.6])
+    passage, start = (scene.timeline.passages[0], 0) if utterance else (None, 0.5)
+    scene.timeline.add_words([Word(text, start, start + 1.85)], passage)
+    brow = value(play([scene], hop)[0], "browOuterUpLeft")
+    assert abs((brow > 0).argmax() - rises) <= 3 and (brow.max() > 0.4) == bool(rises)
+    assert not brow[rises + 58 :].any()
+
+
 def test_misread_frames_of_pitch_are_no_question():
     scene = Scene(120).say(10, 70)
     scene.pitch[10:70], scene.pitch[[67, 69]] = -0.1, 0.5
@@ -275,6 +293,22 @@ def test_an_expression_rises_before_its_stroke_and_fades_after_the_gesture(name,
     assert not shown[:20].any() and not shown[110:].any()
     assert 0 < shown[33] < shown[40] and shown[40:60].min() >= 0.39
     assert np.abs(np.diff(shown)).max() < 0.12
+
+
+def test_a_users_gesture_names_its_expression(tmp_path):
+    def write(name, face):
+        key = "[[key]]\ntime = 0\nhead = [10, 0, 0]"
+        text = f'format = 1\ndescription = "Mine."\nface = "{face}"\n{key}'
+        (tmp_path / f"{name}.toml").write_text(text)
+        return load_library(tmp_path)
+
+    write("toast", "joy")
+    library = write("wave", "neutral")
+    scenes = [Scene(60, cues=[GestureCue(name, 6, 30)]) for name in ("toast", "wave")]
+    toast, wave = play(scenes, layers=(GestureLayer(library), ExpressionLayer(library)))
+    assert value(toast, "cheekSquintLeft")[35] > 0.5 and not value(wave, "cheekSquintLeft").any()
+    with pytest.raises(UserError, match=r"toast asks for the face 'happy'; choose from .*joy"):
+        ExpressionLayer(write("toast", "happy"))
 
 
 def test_gestures_that_wait_for_each_other_each_get_their_own_face():

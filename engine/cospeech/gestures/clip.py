@@ -32,6 +32,7 @@ class ClipGesture:
     motion: Motion  # on the humanoid
     stroke: float  # seconds into the clip
     triggers: tuple[str, ...] = ()
+    face: str | None = None
 
     def __post_init__(self) -> None:
         if not len(self.motion) or not 0 <= self.stroke <= len(self.motion) / FPS:

@@ -38,7 +38,9 @@ def clip_gesture(name: str, path: Path, file: ClipFile) -> ClipGesture:
         recording, rig = _read(path.parent / file.clip, file.animation)
         bind_pose = rig.to_humanoid(rig.rest.rotations, rig.skeleton.offsets[None]).rotations[0]
         motion, stroke = edited(recording, bind_pose, *_frames(file, len(recording)))
-        gesture = ClipGesture(name, file.description, motion, stroke / FPS, file.triggers)
+        gesture = ClipGesture(
+            name, file.description, motion, stroke / FPS, file.triggers, file.face
+        )
         take = gesture.take(Manner())
         if not any(take.grip) and abs(take.trunk).max() < 0.005:  # about half a degree
             raise UserError("its clip moves no arm, nor the back or head; choose another part")

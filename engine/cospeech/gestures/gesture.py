@@ -83,4 +83,8 @@ class Gesture(Protocol):
     def triggers(self) -> tuple[str, ...]:
         """Phrases that cue it."""
 
+    @property
+    def face(self) -> str | None:
+        """The expression that goes with it, if its own file names one."""
+
     def take(self, manner: Manner) -> Take: ...

@@ -83,6 +83,7 @@ class Heading(Struct, kw_only=True):
     format: int
     description: str
     triggers: tuple[Annotated[str, Meta(pattern=r"\S")], ...] = ()
+    face: str | None = None  # the name of an expression; the face's layer checks it
 
     def __post_init__(self) -> None:
         if len(self.description.strip().splitlines()) != 1:

@@ -61,6 +61,10 @@ class KeyedGesture:
     def triggers(self) -> tuple[str, ...]:
         return self._file.triggers if self._file else ()  # The classifier chooses ours.
 
+    @property
+    def face(self) -> str | None:
+        return self._file.face if self._file else None  # Ours are listed with the expressions.
+
     @cached_property
     def _tracks(self) -> Tracks:
         return sample_tracks(self.file)

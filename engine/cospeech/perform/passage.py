@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 from operator import attrgetter
 
+from cospeech.perform.punctuation import Punctuation
 from cospeech.perform.script import Script
 from cospeech.speech.features import SAMPLE_RATE
 from cospeech.speech.words import Word
@@ -23,6 +24,7 @@ class Passage:
         self.expects_words = True  # more words may still come
         self.unplaced: deque[Word] = deque()  # in time order
         self.script = Script()
+        self.punctuation = Punctuation()
         self._samples = 0
         # Late audio leaves gaps. For each unbroken run of audio: where it starts in the passage,
         # and how much later that is on the timeline, in samples.
@@ -31,6 +33,8 @@ class Passage:
 
     def add_words(self, words: Iterable[Word]) -> None:
         words = sorted(words, key=attrgetter("start"))
+        for word in words:
+            self.punctuation.read(word)
         for queue in (self.unplaced, self.script.rows):
             in_order = not (queue and words) or queue[-1].start <= words[0].start
             queue.extend(words)

@@ -5,7 +5,7 @@ from random import Random
 
 from cospeech.perform.layer import Direction, Point
 from cospeech.perform.layers.expression.blinks import Blinks
-from cospeech.perform.layers.expression.brows import Brows, ends_in_a_rise
+from cospeech.perform.layers.expression.brows import Brows, ends_in_a_rise, is_punctuated
 from cospeech.perform.layers.expression.controls import ATTENTIVE, SPEAKING, START, THINKING
 from cospeech.perform.layers.expression.eyes import Eyes
 from cospeech.perform.layers.expression.gesture_faces import GestureFaces, Repertoire
@@ -30,6 +30,7 @@ class Behaviour:
         self.eyes = Eyes(plan, random, frame, self._blinks, timeline)
         self._brows = Brows(plan, random)
         self.gestures = GestureFaces(plan, repertoire)
+        self._timeline = timeline
         self._look: Point | None = None
         self._settling = self._known_ahead = False
         self._silent_since = -math.inf
@@ -82,6 +83,10 @@ class Behaviour:
     def accent(self, frame: int) -> None:
         self._brows.accent(frame)
 
+    def question(self, end: int, frame: int) -> None:
+        if not self._settling:
+            self._brows.question(frame, end)
+
     def start_partner(self, frame: int) -> None:
         self.plan.cancel(self._stop_attending)
         if not self._settling:
@@ -103,5 +108,7 @@ class Behaviour:
         self.plan.ease(SPEAKING, frame, 0, 5)
         self.eyes.come_back(frame)
         self._blinks.invite(frame, 1.5)
-        if not (self._cut_off or self._settling) and ends_in_a_rise(self._last_pitches):
-            self._brows.question(frame, frame - _PAUSE)
+        end = frame - _PAUSE
+        written = self._timeline and is_punctuated(self._timeline, end - _PAUSE)
+        if not (self._cut_off or written) and ends_in_a_rise(self._last_pitches):
+            self.question(end, frame)

@@ -1,7 +1,7 @@
 """When the brows rise: on strong accents, and on questions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
 from statistics import median
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from cospeech.perform.layers.expression.controls import ACCENT, QUESTION
 from cospeech.perform.layers.expression.plan import Plan
+from cospeech.perform.timeline import Timeline
+from cospeech_client.wire import FPS
 
 STRONG_STRESS = 0.7
 PITCH_FRAMES = 24  # before a pause, in which a final rise is looked for
@@ -32,7 +34,9 @@ class Brows:
             self._plan.play(ACCENT, frame, self.strength * self._random.uniform(0.7, 1.1) * _FLASH)
 
     def question(self, frame: int, end: int) -> None:
-        """For a question that ends at the frame `end`."""
+        """For a question that ends at the frame `end`. Words that came late may be too late."""
+        if frame >= end + _QUESTION_HOLD:
+            return
         self._plan.ease(QUESTION, frame, self.strength, 6)
         self._plan.at(end + _QUESTION_HOLD, self.lower)
         self._next_accent = end + _QUESTION_HOLD
@@ -40,6 +44,21 @@ class Brows:
     def lower(self, frame: int) -> None:
         self._plan.cancel(self.lower)
         self._plan.ease(QUESTION, frame, 0, 14)
+
+
+def take_questions(timeline: Timeline, before: int) -> Iterator[tuple[int, int]]:
+    """The first and last frame of each written question's ending, if it starts before a frame."""
+    for passage in (timeline.whole_stream, *timeline.passages):
+        questions = passage.punctuation.questions
+        while questions and (first := passage.on_timeline(questions[0].start) * FPS) < before:
+            start, end = questions.pop(0)
+            yield int(first), round(first + (end - start) * FPS)
+
+
+def is_punctuated(timeline: Timeline, frame: int) -> bool:
+    """Whether the words of the speech at this frame say which sentences are questions."""
+    begun = (p for p in reversed(timeline.passages) if p.own_time(frame / FPS) >= 0)
+    return next(begun, timeline.whole_stream).punctuation.present
 
 
 def ends_in_a_rise(pitches: Sequence[float]) -> bool:

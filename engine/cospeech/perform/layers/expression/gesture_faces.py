@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from cospeech.errors import UserError
 from cospeech.face.expressions import EXPRESSIONS, FOR_GESTURE
 from cospeech.gestures import Library
 from cospeech.gestures.gesture import Manner
@@ -24,7 +25,15 @@ class Repertoire:
 
     def __init__(self, library: Library) -> None:
         self._library = library
-        self.expressions = {name: FOR_GESTURE[name] for name in library if name in FOR_GESTURE}
+        self.expressions = {
+            name: each.face or FOR_GESTURE.get(name) for name, each in library.items()
+        }
+        for name, expression in self.expressions.items():
+            if expression and expression not in EXPRESSIONS:
+                raise UserError(
+                    f"the gesture {name} asks for the face {expression!r}; "
+                    f"choose from {', '.join(EXPRESSIONS)}"
+                )
         self.hold = cache(self._hold)
 
     def _hold(self, name: str) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from cospeech.gestures import Library
 from cospeech.perform.layer import PARTNER, PITCH, STRESS, Context, Direction, Frames
 from cospeech.perform.layers.expression.behaviour import Behaviour
-from cospeech.perform.layers.expression.brows import PITCH_FRAMES, STRONG_STRESS
+from cospeech.perform.layers.expression.brows import PITCH_FRAMES, STRONG_STRESS, take_questions
 from cospeech.perform.layers.expression.controls import add_to_face
 from cospeech.perform.layers.expression.gesture_faces import Repertoire
 from cospeech.perform.layers.expression.plan import Decision
@@ -54,8 +54,8 @@ class ExpressionLayer:
         for agent, (state, direction, first, heard, pitches) in enumerate(
             zip(states, context.directions, *rows, strict=True)
         ):
+            timeline = context.timelines[agent] if context.timelines else None
             if state.behaviour is None:
-                timeline = context.timelines[agent] if context.timelines else None
                 state.behaviour = Behaviour(direction.seed, first, self._repertoire, timeline)
             behaviour, plan, end = state.behaviour, state.behaviour.plan, first + count
             plan.open(first, end)
@@ -63,10 +63,15 @@ class ExpressionLayer:
             if direction.thinking:
                 behaviour.eyes.listener_leftness = dict(enumerate(listener[agent, :, 0], first))
             state.pitches = state.pitches[-PITCH_FRAMES:] + pitches
-            if direction.cues or agent in strokes or heard.count(state.sounds) < count:
-                happenings = [
+            questions = [*take_questions(timeline, end)] if timeline else []
+            if questions or direction.cues or agent in strokes or heard.count(state.sounds) < count:
+                happenings: list[Happening] = [
                     *_gestures(behaviour, direction, strokes.get(agent, []), first),
                     *_changes_of_sound(state, behaviour, heard, first),
+                    *(
+                        (max(at, first), partial(behaviour.question, last))
+                        for at, last in questions
+                    ),
                 ]
                 for frame, react in sorted(happenings, key=itemgetter(0)):
                     plan.decide_before(frame)
