@@ -20,7 +20,8 @@ _EDGES = np.r_[4:148:2, np.geomspace(148, 480, 25).round().astype(int)]
 BANDS = len(_EDGES) - 1
 PAST_FRAMES = 2  # The network compares each frame with this many before it.
 MEMORY = 64  # the size of its recurrent state
-_ON, _OFF = 0.5, -2.0  # the log odds of speech at which the answer changes
+# The log odds of speech at which the answer changes. To miss speech is the worse fault.
+_ON, _OFF = 0.0, -3.0
 
 
 class DetectorState:

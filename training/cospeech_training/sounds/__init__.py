@@ -12,18 +12,20 @@ from cospeech_training.sounds.signals import loudest
 
 # Each kind's maker, and its share of the sounds drawn at random.
 KINDS = {
-    "music": (music, 0.5),
-    "typing": (impacts.typing, 0.08),
+    "music": (music, 0.47),
+    "typing": (impacts.typing, 0.06),
     "clicks": (impacts.clicks, 0.02),
     "knocks": (impacts.knocks, 0.04),
     "slams": (impacts.slams, 0.08),
     "footsteps": (impacts.footsteps, 0.03),
     "claps": (impacts.claps, 0.03),
-    "effects": (impacts.effects, 0.08),
+    "effects": (impacts.effects, 0.07),
     "beeps": (machines.beeps, 0.04),
     "creaks": (machines.creaks, 0.03),
     "engine": (machines.engine, 0.03),
-    "wind": (machines.wind, 0.04),
+    "wind": (machines.wind, 0.03),
+    "water": (machines.water, 0.04),
+    "sweeps": (machines.sweeps, 0.03),
 }
 
 

@@ -1,4 +1,4 @@
-"""Tones and noises that last: beeps, hinges, engines and wind. Each returns `samples` of audio."""
+"""Tones and noises that last: beeps, hinges, engines, weather. Each returns `samples` of audio."""
 
 import numpy as np
 
@@ -60,11 +60,38 @@ def engine(samples: int, rng: np.random.Generator, _: Recorded | None) -> np.nda
 
 
 def wind(samples: int, rng: np.random.Generator, _: Recorded | None) -> np.ndarray:
-    """Bands of noise that come and go: slowly for wind, and quickly for rustling or water."""
+    """Bands of noise that come and go: slowly for wind, and quickly for rustling."""
     pace, depth = log_uniform(rng, 0.5, 40), rng.uniform(0.3, 1.3)
     gusts = wander(samples, log_uniform(rng, 0.5, 5), rng)
     track = np.zeros(samples, np.float32)
     for _band in range(3):
         level = np.exp(depth * (gusts + 0.7 * wander(samples, pace, rng)))
         track += band_noise(samples, log_uniform(rng, 60, 5000), rng) * level
+    return track
+
+
+def water(samples: int, rng: np.random.Generator, _: Recorded | None) -> np.ndarray:
+    """Bubbles, each a short rising tone: from a dripping tap to a stream."""
+    centre, decay = log_uniform(rng, 400, 2500), log_uniform(rng, 0.004, 0.04)
+    time, rise = times(5 * decay), rng.choice([0, 0.1, 0.3]) / decay
+    hz = np.minimum(centre * 2 ** rng.normal(0, rng.uniform(0.4, 1), (60, 1)), 5000)
+    bubbles = np.sin(2 * np.pi * hz * time * (1 + rise * time / 2)) * np.exp(-time / decay)
+    track = band_noise(samples, 2 * centre, rng) * log_uniform(rng, 0.001, 0.1)
+    seconds = samples / SAMPLE_RATE
+    for onset in rng.uniform(0, seconds, int(seconds * log_uniform(rng, 3, 300))):
+        add_at(track, onset, bubbles[rng.integers(len(bubbles))] * rng.random() ** 2)
+    return track * np.exp(rng.random() * wander(samples, 2, rng))
+
+
+def sweeps(samples: int, rng: np.random.Generator, _: Recorded | None) -> np.ndarray:
+    """A whistle or a band of noise that slides in pitch, like a game's whoosh or laser."""
+    track, onset = np.zeros(samples, np.float32), rng.uniform(0, 0.3)
+    while onset * SAMPLE_RATE < samples:
+        length = int(log_uniform(rng, 0.15, 2) * SAMPLE_RATE)
+        octaves = 0.7 * wander(length, log_uniform(rng, 0.7, 12), rng)
+        sound = oscillator(np.minimum(log_uniform(rng, 500, 3000) * 2**octaves, 7000), np.ones(1))
+        if rng.random() < 0.6:
+            sound *= wander(length, log_uniform(rng, 200, 3000), rng)
+        add_at(track, onset, faded(sound, log_uniform(rng, 0.005, 0.3), 0.15))
+        onset += length / SAMPLE_RATE + rng.uniform(0, 1.2)
     return track

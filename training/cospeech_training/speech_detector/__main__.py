@@ -43,8 +43,8 @@ def main() -> None:
     command.add_argument("data", type=Path, help="the source folder")
     command.add_argument("voices", type=Path, help="a folder that keeps the synthesised speech")
     command.add_argument("-o", "--out", type=Path, default=GRAPH, help="default: the engine's own")
-    command.add_argument("--clips", type=int, default=1400, help="of speech, 5 s each")
-    command.add_argument("--steps", type=int, default=3000)
+    command.add_argument("--clips", type=int, default=1200, help="of speech, 5 s each")
+    command.add_argument("--steps", type=int, default=2500)
     command.set_defaults(run=_train)
     command = commands.add_parser(
         "evaluate", help="say how much of some recordings it calls speech"

@@ -6,6 +6,7 @@ import numpy as np
 import soundfile
 import soxr
 from scipy import fft
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import oaconvolve
 
 from cospeech.speech.features import SAMPLE_RATE
@@ -19,6 +20,7 @@ from cospeech_training.sounds.signals import (
     wander,
 )
 
+_MANNERS = {"plain": 0.22, "altered": 0.48, "soft": 0.12, "shouted": 0.12, "whispered": 0.06}
 _GRAIN = 512  # samples; grains overlap by half
 _HOP = _GRAIN // 2
 _TAPER = np.hanning(_GRAIN + 1)[:-1].astype(np.float32)
@@ -28,16 +30,20 @@ _ENVELOPE_TERMS = 28  # of the cepstrum; too few to follow the harmonics
 
 def disguised(audio: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """An utterance with a new pitch, melody, pace and throat, sometimes shouted or whispered."""
-    manner = rng.choice(["plain", "altered", "shouted", "whispered"], p=[0.25, 0.55, 0.14, 0.06])
+    manner = rng.choice(list(_MANNERS), p=list(_MANNERS.values()))
     if manner == "plain":
         return soxr.resample(audio, SAMPLE_RATE * rng.uniform(0.85, 1.2), SAMPLE_RATE, "LQ")
     higher = rng.uniform(1.2, 2) if manner == "shouted" else log_uniform(rng, 0.65, 1.7)
-    audio = _stretched(audio, higher * log_uniform(rng, 0.75, 1.3), rng.choice([0, 0, 1, 2.5]))
+    audio = _stretched(audio, higher * log_uniform(rng, 0.65, 1.3), rng.choice([0, 0, 0, 1, 4]))
     melody = 2 ** (rng.uniform(0, 0.15) * wander(len(audio), 3, rng))
     audio = soxr.resample(audio, SAMPLE_RATE * higher, SAMPLE_RATE, "LQ")
     audio = at_speed(audio, melody[: len(audio)])
     breath = 1 if manner == "whispered" else rng.choice([0, 0, 0.3]) * rng.random()
     audio = _new_throat(audio, higher**0.3 * rng.uniform(0.88, 1.18) / higher, breath, rng)
+    if manner == "soft":  # A small child's or a sleepy voice has few strong harmonics.
+        return equalised(
+            audio, np.array([400, 1200, 3000]), rng.uniform(-30, -8) * np.r_[0, 1, 1.2]
+        )
     if manner == "shouted":
         audio = equalised(audio, np.array([200, 900, 3000, 6000]), np.array([-10, 3, 8, 0]))
         return np.tanh(unit(audio) * rng.uniform(0.1, 1))
@@ -97,6 +103,9 @@ def as_recorded(audio: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     audio /= np.abs(audio).max() + 1e-20
     if rng.random() < 0.15:
         audio = np.tanh(audio * rng.uniform(1, 6))
+    if rng.random() < 0.15:  # A noise gate deepens the dips.
+        level = uniform_filter1d(np.abs(audio), 400).clip(0)
+        audio = audio * (level / (level.max() + 1e-20)) ** rng.uniform(0.3, 1)
     if rng.random() < 0.2:
         codecs = [("WAV", "GSM610", 8000), ("WAV", "ULAW", 8000), ("OGG", "VORBIS", 16000)]
         container, codec, rate = codecs[rng.integers(len(codecs))]
