@@ -21,7 +21,7 @@ BANDS = len(_EDGES) - 1
 PAST_FRAMES = 2  # The network compares each frame with this many before it.
 MEMORY = 64  # the size of its recurrent state
 # The log odds of speech at which the answer changes. To miss speech is the worse fault.
-_ON, _OFF = 0.0, -3.0
+_ON, _OFF = 0.5, -3.0
 
 
 class DetectorState:
