@@ -26,8 +26,8 @@ def detect(audio):
 
 
 def loud(audio):
-    """The frames within 20 dB of the loudest."""
-    power = spectra(audio)[0].sum(1)
+    """The frames within 20 dB of the loudest, below 3 kHz. An opening "s" alone is a hiss."""
+    power = spectra(audio)[0, :, :192].sum(1)
     return power > power.max() / 100
 
 

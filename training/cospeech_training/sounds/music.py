@@ -115,7 +115,7 @@ class _Piece:
             pattern = rng.random(16) < rng.uniform(0, 0.3)
             pattern[[slice(0, 16, 8), slice(4, 16, 8), slice(0, 16, 2), slice(0)][drum]] = True
             hit = hit / (np.abs(hit).max() + 1e-9) * log_uniform(rng, 0.2, 1)
-            for step in np.flatnonzero(np.resize(pattern, self.steps)):
+            for step in np.flatnonzero(np.resize(pattern, self.steps)).tolist():
                 self._add(track, step, hit)
         return track
 

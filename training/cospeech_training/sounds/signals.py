@@ -87,5 +87,5 @@ def faded(audio: np.ndarray, attack: float, release: float) -> np.ndarray:
 
 def at_speed(audio: np.ndarray, speed: float | np.ndarray) -> np.ndarray:
     """The audio played faster and higher, by one factor or by one for each sample of the result."""
-    at = np.cumsum(speed) if np.ndim(speed) else np.arange(0, len(audio), speed)
+    at = np.cumsum(speed) if isinstance(speed, np.ndarray) else np.arange(0, len(audio), speed)
     return np.interp(at, np.arange(len(audio)), audio, right=0).astype(np.float32)

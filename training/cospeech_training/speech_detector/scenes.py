@@ -98,7 +98,8 @@ def _scene(clips: Clips, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
         return audio
 
     if rng.random() < 0.5:
-        clip, first = rng.integers(len(clips.speech)), rng.integers(_CLIP_SECONDS * FPS - FRAMES)
+        clip = int(rng.integers(len(clips.speech)))
+        first = int(rng.integers(_CLIP_SECONDS * FPS - FRAMES))
         mix = clips.speech[clip, first_sample(first) :][:_SAMPLES].copy()
         audible = clips.audible[clip, first : first + FRAMES]
         if rng.random() < 0.55:

@@ -44,7 +44,7 @@ def train(clips: Clips, steps: int, rng: np.random.Generator) -> Network:
         # Most scenes begin in the state that another ended in, as in a stream that runs for hours.
         carried = rng.random(_BATCH) < 0.6
         weights[:, :_SETTLING] *= speech[:, :_SETTLING] | ~(carried & was_speech)[:, None]
-        was_speech = audible[:, -_SETTLING:].any(1)
+        was_speech = audible[:, -_SETTLING:].max(1)
         kept_state = torch.from_numpy(carried[:, None])
         past, memory = past * kept_state[:, None, None], memory.detach() * kept_state
         heard = torch.from_numpy(through_microphones(bands, rng))[:, None]
