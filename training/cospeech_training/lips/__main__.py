@@ -19,6 +19,12 @@ def _align(arguments: argparse.Namespace) -> None:
     align_corpus(arguments.source, arguments.out, arguments.seconds)
 
 
+def _espeak(arguments: argparse.Namespace) -> None:
+    with needs_extra("corpus"):
+        from cospeech_training.lips.espeak import synthesise
+    synthesise(arguments.out, arguments.count)
+
+
 def _train(arguments: argparse.Namespace) -> None:
     with needs_extra("corpus"):
         from cospeech_training.lips.examples import Examples
@@ -67,11 +73,16 @@ def main(argv: list[str] | None = None) -> None:
     command.add_argument("--seconds", type=float, default=math.inf, help="of each voice")
     command.set_defaults(run=_align)
 
+    command = commands.add_parser("espeak", help="synthesise speech in many languages")
+    command.add_argument("out", type=Path, help="a folder for WAV files and their TextGrids")
+    command.add_argument("--count", type=int, default=180, help="of recordings")
+    command.set_defaults(run=_espeak)
+
     command = commands.add_parser("train", help="train the network, or carry on training it")
     command.add_argument("folders", type=Path, nargs="+", help=timed)
     command.add_argument("--checkpoint", type=Path, default=Path("runs/lips.pt"))
     command.add_argument("--data", type=Path, help="the starter's sources, for recorded sounds")
-    command.add_argument("--sounds", type=int, default=1200, help="how many to make, of 7 s each")
+    command.add_argument("--sounds", type=int, default=700, help="how many to make, of 7 s each")
     command.add_argument("--batches", type=int, default=3000)
     command.add_argument("-o", "--out", type=Path, default=GRAPH, help="default: the engine's own")
     command.set_defaults(run=_train)

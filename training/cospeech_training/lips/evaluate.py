@@ -25,7 +25,7 @@ _CLOSED = "P B M"
 _ROUND, _SPREAD = "UW W OW", "IY IH EY EH AE AA"
 _BITTEN, _UNBITTEN = "F V", "P B M TH DH S Z SH T D N L K G"
 _SHUT = 0.05  # `jawOpen` below this is a mouth at rest
-_TOUCHING = 0.1  # `jawOpen` less `mouthClose`, below which the lips look closed
+_TOUCHING = 0.07  # `jawOpen` less `mouthClose`, below which the lips look closed
 _PAUSE_MARGIN = 0.2  # seconds from any phone
 _JAW = SHAPE["jawOpen"]
 

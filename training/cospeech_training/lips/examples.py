@@ -54,6 +54,7 @@ class Examples:
         rng, samples_each = np.random.default_rng(0), _SOUND_SECONDS * SAMPLE_RATE
         self._sounds = [_bands(other_sound(_SOUND_SECONDS, rng, data)) for _ in range(sounds)]
         self._noises = [_bands(room_noise(samples_each, rng)) for _ in range(sounds // 10 + 1)]
+        self._sounds += [_bands(_drone(samples_each, rng)) for _ in range(sounds // 15)]
         self._throats = [_random_filters(rng) for _ in range(300)]
 
     def batch(self, size: int, rng: np.random.Generator) -> Clip:
@@ -136,6 +137,14 @@ def _bands(audio: np.ndarray) -> np.ndarray:
     power = spectra(windows(np.array(audio, np.float32), WINDOW, WINDOW_HOP)) ** 2 @ mel_filters()
     level = power.sum(1)
     return power / max(np.percentile(level, 95), 0.03 * level.max(), 1e-12)
+
+
+def _drone(samples: int, rng: np.random.Generator) -> np.ndarray:
+    """A hum or a buzz that never changes, which is otherwise much like a held vowel."""
+    phase = 2 * np.pi * 50 * 12 ** rng.random() * np.arange(samples) / SAMPLE_RATE
+    harmonics = np.arange(1, rng.integers(2, 14))
+    sizes = rng.random(len(harmonics)) / harmonics ** rng.uniform(0, 2.5)
+    return sizes @ np.sin(np.outer(harmonics, phase))
 
 
 def _pick(pool: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:

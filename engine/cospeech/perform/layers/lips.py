@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cospeech.face.lips import LOOK_AHEAD, MEMORY_SIZE, SPAN, hear_visemes, load_network, windows
+from cospeech.face.lips import LOOK_AHEAD, MEMORY_SIZE, SPAN, hear_visemes, load_network
 from cospeech.face.lips_shapes import VISEME_SHAPES
 from cospeech.perform.batches import batches
 from cospeech.perform.layer import Context, Frames
@@ -34,7 +34,7 @@ class Listener:
 
     tail: np.ndarray = field(default_factory=lambda: _NO_SOUND)  # the last samples
     memory: np.ndarray = field(default_factory=lambda: _NO_MEMORY)
-    silent_for: int = _LONGEST_SILENCE  # frames
+    silent_for: int = _LONGEST_SILENCE + 1  # frames
     revisable: int = 0  # how many of the last frames may still change
 
 
@@ -53,8 +53,9 @@ class _Sound:
     """One agent's new audio."""
 
     mouth: Mouth
-    spans: np.ndarray  # (frames, SPAN), for the frames that the network must hear
-    audible: list[bool] | None  # which of the new frames those are, unless they all are
+    frames: int
+    spans: list[np.ndarray]  # each (SPAN,), for the frames that the network must hear
+    audible: list[int]  # which of the new frames those are
     waiting: int  # frames before the new ones that have not been given out
     revised: int | None  # how many of those it revises; None if the speech is live
 
@@ -102,16 +103,22 @@ def _take_sound(mouth: Mouth, timeline: Timeline, known_ahead: bool, first: int)
         listener.revisable = min(listener.revisable + end - heard, LOOK_AHEAD)
     audio = np.concatenate([listener.tail, *blocks])
     listener.tail = audio[-SPAN:].copy()
-    if listener.silent_for >= _LONGEST_SILENCE and not np.count_nonzero(audio):
+    if listener.silent_for > _LONGEST_SILENCE and _is_silent(audio):
         return None
-    spans = windows(audio, SPAN)[[first_sample(at + 1) - start for at in range(heard, end)]]
-    audible = []
-    for sounds in spans.any(1).tolist():
-        listener.silent_for = 0 if sounds else listener.silent_for + 1
-        audible.append(listener.silent_for <= _LONGEST_SILENCE)
-    if all(audible):
-        return _Sound(mouth, spans, None, heard - first, revised)
-    return _Sound(mouth, spans[audible], audible, heard - first, revised) if any(audible) else None
+    spans, audible = [], []
+    for frame in range(heard, end):
+        at = first_sample(frame + 1) - start
+        span = audio[at : at + SPAN]
+        listener.silent_for = listener.silent_for + 1 if _is_silent(span) else 0
+        if listener.silent_for <= _LONGEST_SILENCE:
+            spans.append(span)
+            audible.append(frame - heard)
+    return _Sound(mouth, end - heard, spans, audible, heard - first, revised) if spans else None
+
+
+def _is_silent(samples: np.ndarray) -> bool:
+    """One sample is nearly always enough to tell that it is not."""
+    return not (samples[-1] or samples.any())
 
 
 def _cut(mouth: Mouth, frame: int, first: int) -> None:
@@ -125,21 +132,21 @@ def _cut(mouth: Mouth, frame: int, first: int) -> None:
 def _hear(sounds: Sequence[_Sound]) -> None:
     """Add each agent's new frames to its shapes. The network hears equally many for each."""
     weights, memory = hear_visemes(
-        np.concatenate([sound.spans[:, None] for sound in sounds], 1),
+        np.array(list(zip(*(sound.spans for sound in sounds), strict=True))),
         np.concatenate([sound.mouth.listener.memory for sound in sounds], 1),
     )
     for agent, sound in enumerate(sounds):
         mouth, guesses = sound.mouth, weights[:, agent]  # (frames, lags, visemes)
         mouth.listener.memory = memory[:, agent : agent + 1]
-        if sound.audible:
-            guesses = np.zeros((len(sound.audible), *guesses.shape[1:]), np.float32)
+        if len(guesses) < sound.frames:
+            guesses = np.zeros((sound.frames, *guesses.shape[1:]), np.float32)
             guesses[sound.audible] = weights[:, agent]
         if sound.revised is None:
             best = guesses[:, 0]
         else:  # Each frame takes the latest guess at it. The last few have had less hindsight.
             best = np.concatenate([guesses[:, -1], guesses[-1, -2::-1]])
             best = best[LOOK_AHEAD - sound.revised :]
-        shapes = best @ VISEME_SHAPES
+        shapes = best.dot(VISEME_SHAPES)
         if kept := sound.waiting - (sound.revised or 0):
             shapes = np.concatenate([_padded(mouth.shapes, kept), shapes])
         mouth.shapes = shapes
