@@ -83,7 +83,7 @@ def main(argv: list[str] | None = None) -> None:
     command.add_argument("--checkpoint", type=Path, default=Path("runs/lips.pt"))
     command.add_argument("--data", type=Path, help="the starter's sources, for recorded sounds")
     command.add_argument("--sounds", type=int, default=700, help="how many to make, of 7 s each")
-    command.add_argument("--batches", type=int, default=3000)
+    command.add_argument("--batches", type=int, default=1500)
     command.add_argument("-o", "--out", type=Path, default=GRAPH, help="default: the engine's own")
     command.set_defaults(run=_train)
 

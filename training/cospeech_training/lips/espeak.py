@@ -3,6 +3,8 @@
 It adds sounds that English lacks, and a kind of voice that no recording of a person resembles.
 """
 
+# ruff: noqa: RUF001
+
 import ctypes
 import ctypes.util
 import tomllib
@@ -19,7 +21,7 @@ from cospeech.errors import UserError
 from cospeech.speech.features import SAMPLE_RATE
 from cospeech_training.lips.phones import Phone, write_phones
 
-_LANGUAGES = "en-us en-us en-us en en de fr es it pt pl tr sv fi hu cs nl id sw".split()
+_LANGUAGES = str.split("en-us en-us en-us en en de fr es it pt pl tr sv fi hu cs nl id sw")
 _VARIANTS = ["", "", "", "+m1", "+m2", "+m3", "+m4", "+m7", "+f1", "+f2", "+f3", "+f4", "+klatt"]
 # For each ARPAbet phone, the sounds of the IPA that look like it on the lips.
 _LOOKS_LIKE = {

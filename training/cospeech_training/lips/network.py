@@ -1,5 +1,6 @@
 """The lips' network: mel bands in, and a blend of visemes for this frame and the last few out."""
 
+import copy
 import warnings
 from pathlib import Path
 
@@ -21,6 +22,9 @@ _EDGES_HZ = np.geomspace(700 + 50, 700 + 7600, BANDS + 2) - 700
 _QUIETEST = 1e-12  # a band's power; about the noise of 16-bit audio
 _WIDE = 192
 LAGS = LOOK_AHEAD + 1
+# These two were chosen on held-out readers. See `decisive`.
+_SHARPNESS = 1.25
+_FAVOURED = {"PP": 0.7, "FF": 0.4, "U": 0.3}  # added to the logits
 
 
 def mel_filters(warp: np.ndarray | float = 1.0) -> np.ndarray:
@@ -60,6 +64,19 @@ class Network(nn.Module):
         return visemes, self.speech(hidden).reshape(-1, 1), torch.cat(states)
 
 
+@torch.no_grad()
+def decisive(network: Network) -> Network:
+    """A copy that commits further to its best guess, and to closed or rounded lips when in doubt.
+
+    Lips that nearly close on "p" look wrong, while lips that close on "t" are seldom noticed.
+    """
+    network = copy.deepcopy(network)
+    favour = torch.tensor([_FAVOURED.get(name, 0.0) for name in VISEMES])
+    network.visemes.weight.mul_(_SHARPNESS)
+    network.visemes.bias.mul_(_SHARPNESS).add_(favour.repeat(LAGS))
+    return network
+
+
 class _Graph(nn.Module):
     """The network as the engine runs it. See `cospeech.face.lips.hear_visemes`."""
 
@@ -77,9 +94,8 @@ class _Graph(nn.Module):
 def export(network: Network, out: Path) -> None:
     example = torch.zeros(4, 3, WINDOWS, len(_BINS_HZ)), torch.zeros(2, 3, MEMORY_SIZE)
     with written_whole(out) as scratch, warnings.catch_warnings(action="ignore"):
-        # The newer exporter fixes the number of frames that an LSTM takes.
         torch.onnx.export(
-            _Graph(network).eval(),
+            _Graph(decisive(network)).eval(),
             example,
             scratch,
             input_names=["spectra", "memory"],
