@@ -148,7 +148,7 @@ def _drone(samples: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _pick(pool: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    power = pool[rng.integers(len(pool))]
+    power = pool[int(rng.integers(len(pool)))]
     return power[rng.integers(len(power) - _CLIP_WINDOWS) :][:_CLIP_WINDOWS]
 
 

@@ -45,6 +45,7 @@ def train(examples: Examples, checkpoint: Path, batches: int) -> Network:
         Muon(matrices, _LEARNING_RATE, _WEIGHT_DECAY),
         torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=0, fused=True),
     ]
+    parts: list[Network | torch.optim.Optimizer] = [network, *optimisers]
     done, memory = 0, torch.zeros(2, _BATCH, MEMORY_SIZE)
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
@@ -52,7 +53,7 @@ def train(examples: Examples, checkpoint: Path, batches: int) -> Network:
         done, memory = saved["done"], saved["memory"]
         if done > batches:
             raise UserError(f"{checkpoint} has had {done} batches; ask for at least as many")
-        for part, state in zip([network, *optimisers], saved["states"], strict=True):
+        for part, state in zip(parts, saved["states"], strict=True):
             part.load_state_dict(state)
 
     progress = tqdm(range(done, batches), "Training", batches, initial=done, mininterval=5)
@@ -70,7 +71,7 @@ def train(examples: Examples, checkpoint: Path, batches: int) -> Network:
                 optimiser.step()
         progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
         if (number + 1) % _SAVE_EVERY == 0 or number + 1 == batches:
-            states = [part.state_dict() for part in (network, *optimisers)]
+            states = [part.state_dict() for part in parts]
             with written_whole(checkpoint) as scratch:
                 saved = {"format": _FORMAT, "done": number + 1, "memory": memory, "states": states}
                 torch.save(saved, scratch)
