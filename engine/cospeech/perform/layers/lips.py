@@ -15,13 +15,18 @@ from cospeech.face.lips_shapes import VISEME_SHAPES
 from cospeech.perform.batches import batches
 from cospeech.perform.layer import Context, Frames
 from cospeech.perform.timeline import Timeline
-from cospeech.pose.face import FACE, FACE_NAMES
+from cospeech.pose.face import FACE, FACE_NAMES, SHAPE
 from cospeech.speech.features import first_sample, whole_frames
 from cospeech.speech.hearing import WINDOW_FRAMES
 
 # The network hears only this many frames of any digital silence, so an idle agent never runs it.
 _LONGEST_SILENCE = 9
 _EASING = (0.6, 0.25)  # the share of the last shape in each frame after the audio is cut off
+# A voice far fainter than the speaker's is somebody else's, or an echo. These are ratios of power.
+_FAINT, _CLEAR = 10**-3.4, 10**-2.8  # to the speaker's peak; the lips fade in between them
+_PEAK_KEPT, _LEVEL_KEPT = 0.99, 0.5  # from one frame to the next
+_VOWEL_JAW = 0.2  # Only a sound that opens the jaw this far sets the peak, so a bang does not.
+_JAWS = VISEME_SHAPES[:, SHAPE["jawOpen"]].copy()
 _NO_SHAPES = np.zeros((0, len(FACE_NAMES)), np.float32)
 _SHUT = np.zeros(len(FACE_NAMES), np.float32)
 _NO_SOUND = np.zeros(SPAN, np.float32)
@@ -36,6 +41,17 @@ class Listener:
     memory: np.ndarray = field(default_factory=lambda: _NO_MEMORY)
     silent_for: int = _LONGEST_SILENCE + 1  # frames
     revisable: int = 0  # how many of the last frames may still change
+    peak: float = 0.0  # the power of the speaker's loudest vowel lately
+    level: float = 0.0  # the power of the last few frames
+
+    def nearness(self, power: float, jaw: float) -> float:
+        """Follow one more frame. Returns 1 for the speaker's own voice, and 0 for a faint one."""
+        self.level = max(power, self.level * _LEVEL_KEPT)
+        # Digital silence has no background, and what comes after it may be at any level.
+        self.peak = max(power * (jaw > _VOWEL_JAW), self.peak * _PEAK_KEPT) if power else 0.0
+        if self.level >= _CLEAR * self.peak:
+            return 1.0
+        return max(self.level / self.peak - _FAINT, 0) / (_CLEAR - _FAINT)
 
 
 @dataclass(eq=False)
@@ -55,6 +71,7 @@ class _Sound:
     mouth: Mouth
     frames: int
     spans: list[np.ndarray]  # each (SPAN,), for the frames that the network must hear
+    powers: list[float]  # of those spans
     audible: list[int]  # which of the new frames those are
     waiting: int  # frames before the new ones that have not been given out
     revised: int | None  # how many of those it revises; None if the speech is live
@@ -103,22 +120,19 @@ def _take_sound(mouth: Mouth, timeline: Timeline, known_ahead: bool, first: int)
         listener.revisable = min(listener.revisable + end - heard, LOOK_AHEAD)
     audio = np.concatenate([listener.tail, *blocks])
     listener.tail = audio[-SPAN:].copy()
-    if listener.silent_for > _LONGEST_SILENCE and _is_silent(audio):
+    if listener.silent_for > _LONGEST_SILENCE and not audio.dot(audio):
         return None
-    spans, audible = [], []
+    sound = _Sound(mouth, end - heard, [], [], [], heard - first, revised)
     for frame in range(heard, end):
         at = first_sample(frame + 1) - start
         span = audio[at : at + SPAN]
-        listener.silent_for = listener.silent_for + 1 if _is_silent(span) else 0
+        power = float(span.dot(span))
+        listener.silent_for = 0 if power else listener.silent_for + 1
         if listener.silent_for <= _LONGEST_SILENCE:
-            spans.append(span)
-            audible.append(frame - heard)
-    return _Sound(mouth, end - heard, spans, audible, heard - first, revised) if spans else None
-
-
-def _is_silent(samples: np.ndarray) -> bool:
-    """One sample is nearly always enough to tell that it is not."""
-    return not (samples[-1] or samples.any())
+            sound.spans.append(span)
+            sound.powers.append(power)
+            sound.audible.append(frame - heard)
+    return sound if sound.spans else None
 
 
 def _cut(mouth: Mouth, frame: int, first: int) -> None:
@@ -135,9 +149,13 @@ def _hear(sounds: Sequence[_Sound]) -> None:
         np.array(list(zip(*(sound.spans for sound in sounds), strict=True))),
         np.concatenate([sound.mouth.listener.memory for sound in sounds], 1),
     )
+    jaws = weights[:, :, 0].dot(_JAWS).T.tolist()
     for agent, sound in enumerate(sounds):
         mouth, guesses = sound.mouth, weights[:, agent]  # (frames, lags, visemes)
         mouth.listener.memory = memory[:, agent : agent + 1]
+        nearness = list(map(mouth.listener.nearness, sound.powers, jaws[agent]))
+        if min(nearness) < 1:
+            guesses *= np.array(nearness, np.float32)[:, None, None]
         if len(guesses) < sound.frames:
             guesses = np.zeros((sound.frames, *guesses.shape[1:]), np.float32)
             guesses[sound.audible] = weights[:, agent]
