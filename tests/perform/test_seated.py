@@ -8,7 +8,10 @@ import pytest
 from cospeech import GestureStream
 from cospeech.gestures.sitting import SIT_FRAMES
 from cospeech.gestures.standing import standing
+from cospeech.perform.layers.lap import LapLayer
+from cospeech.perform.layers.posture import PostureLayer
 from cospeech.pose import measures
+from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import JOINT
 from cospeech.pose.motion import concatenate
 from gestures.anatomy import Body, degrees_between, steps
@@ -99,6 +102,16 @@ def test_hands_rest_on_the_thighs_through_seated_idling(figure):
     assert gaps.min() > 0 and np.median(gaps) < 0.02
     assert foot_speeds(motion).max() < 0.01 and measures.speed(motion).max() < 10
     assert np.ptp(motion.positions()[:, JOINT["head"]], axis=0).max() > 0.02
+
+
+def test_a_slight_shrug_does_not_jolt_a_resting_arm():
+    motion = perform(standing(240), SEATED, layers=[PostureLayer()])
+    rise = quat.from_rotvec(np.outer(np.sin(np.arange(240) / 18), np.radians([0, 0, 0.8])))
+    for joint, turn in (("leftShoulder", rise), ("leftUpperArm", quat.inverse(rise))):
+        motion.rotations[:, JOINT[joint]] = quat.multiply(motion.rotations[:, JOINT[joint]], turn)
+    motion = perform(motion, SEATED, layers=[LapLayer()])
+    assert 30 * measures.largest_arm_step(motion) < 10  # degrees a second
+    assert mannequin_figure().clearance(motion[:120:6]).min() > 0.005
 
 
 def test_hands_keep_out_on_the_way_down_and_as_the_trunk_turns(figure, down_and_up):

@@ -37,7 +37,8 @@ _PALM_CORNERS = np.array([[0, -_PALM_DEPTH, 0], [0.08, -_PALM_DEPTH, -0.05]])  #
 
 # An arm's distance from its resting pose is the length of the difference of their quaternions,
 # from the collar bone to the hand. One joint turned by 10 degrees gives 0.09.
-_AT_REST, _LEFT_THE_THIGH = 0.002, 0.7
+_AT_REST, _LEFT_THE_THIGH = 1e-5, 0.7  # The first allows only for rounding.
+_LIFT_GROWTH = 0.015  # A resting hand is not lifted, so the lift comes in over this distance.
 # How far a resting wrist moves for each metre that its shoulder moves. As the trunk bends, it
 # slides along the thigh, so that the elbow neither locks nor folds. As the trunk tilts, it rises a
 # little, since an avatar's hand then drifts from where the humanoid's is.
@@ -84,7 +85,7 @@ class LapLayer:
             fingers = (poses[:, :, _FINGERS] * _TO_LEFT[:, None]).reshape(-1, 5, 3, 4)
             points = places[:, HAND, None] + _hand_points(fingers) @ axes[:, HAND]
             lift = _lift(points, goals, np.tanh(distance / _MARGIN_GROWTH))
-            if (lift := lift * strength * (distance > 0)).any():
+            if (lift := lift * strength * np.tanh(distance / _LIFT_GROWTH)).any():
                 # The solver gives a slightly different arm even with no lift, so take the change.
                 before = present_goals(axes, places)
                 after = before.copy()
