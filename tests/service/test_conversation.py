@@ -6,6 +6,7 @@ import pytest
 import zmq
 
 from cospeech import Engine, UserError
+from cospeech.audio.resampler import Resampler
 from cospeech.pose.face import FACE_NAMES, SHAPE
 from cospeech_client import Refused
 from cospeech_client.sockets import open_socket
@@ -70,6 +71,37 @@ def test_a_sender_that_is_too_fast_or_that_stalled_is_soon_heard_live_again(mode
     hear_live(simulation, speech[: 2 * RATE])
     assert waiting(simulation) < 0.35
     assert_unbroken(simulation.poses["default"])
+
+
+@pytest.mark.parametrize("chunk", [4096, RATE])
+def test_a_stalled_sender_of_long_chunks_is_heard_live_again_too(model, speech, chunk):
+    simulation = Simulation(model, hop=9, max_hop=9)
+    simulation.send("hear", speech[: 5 * RATE])
+    hear_live(simulation, speech[: 3 * RATE], chunk=chunk)
+    assert waiting(simulation) < chunk / RATE + 0.35
+
+
+def test_whole_sentences_that_come_early_are_all_heard(model, speech):
+    simulation = Simulation(model, hop=9, max_hop=9)
+    simulation.send("hear", speech[: 4 * RATE])
+    hear_live(simulation, speech[: 4 * RATE], chunk=2 * RATE)
+    assert waiting(simulation) == pytest.approx(4, abs=0.35)
+
+
+def test_tiny_chunks_do_not_pile_up_for_one_step(model, speech, monkeypatch):
+    simulation, frames, convert = Simulation(model, hop=3), [], Resampler.convert
+    simulation.send("hear", speech[:RATE])
+    for number in range(100):
+        simulation.send("hear", speech[:2], rate=(44100, 48000)[number % 2])
+
+    def noting_the_frame(*arguments):
+        frames.append(len(simulation.poses["default"]))
+        return convert(*arguments)
+
+    monkeypatch.setattr(Resampler, "convert", noting_the_frame)
+    simulation.run(1.5)
+    assert max(map(frames.count, frames), default=0) < 20
+    assert waiting(simulation) < 1 / 30
 
 
 def test_a_sender_that_keeps_time_loses_nothing_at_the_longest_hop(model, speech):

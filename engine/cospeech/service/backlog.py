@@ -6,6 +6,7 @@ from cospeech_client.wire import FPS
 
 PATIENCE = 0.2  # seconds that a chunk may be late before its sender counts as silent
 _STANDING = 1.0  # seconds that a backlog may last
+_LONGEST_LIVE_CHUNK = 1.0  # seconds; a longer one is a sentence, which may come at any time
 
 
 class Backlog:
@@ -18,9 +19,14 @@ class Backlog:
         self._arrived = -math.inf
         self._caught_up_at = -math.inf  # when there last was no backlog
 
-    def chunk_arrived(self, wait: float, now: float) -> None:
-        """`wait` is the seconds that the chunk would wait for its turn."""
-        paused, self._arrived = now - self._arrived > PATIENCE, now
+    def chunk_arrived(self, wait: float, now: float, seconds: float = 0.0) -> None:
+        """`wait` is the seconds that the chunk would wait for its turn, and `seconds` its length.
+
+        A gap before it is no pause if it is about as long as the chunk took to capture.
+        """
+        gap, self._arrived = now - self._arrived, now
+        captured = seconds <= _LONGEST_LIVE_CHUNK and abs(gap - seconds) <= PATIENCE
+        paused = gap > PATIENCE and not captured
         if paused or wait < (0.5 / FPS if self.standing else self._tolerated):
             self._caught_up_at, self.standing = now, False
         elif now - self._caught_up_at > _STANDING:

@@ -11,6 +11,7 @@ from cospeech.speech.features import SAMPLE_RATE
 
 _TOLERATED = 0.35  # seconds of backlog; the longest step of the layers leaves almost this much
 _READY = SAMPLE_RATE // 2  # samples that are converted ahead, which covers that step
+_SLICES_A_STEP = 16  # so that a queue of tiny chunks cannot hold up the other agents
 
 
 class PartnerAudio:
@@ -34,18 +35,20 @@ class PartnerAudio:
     def accept(self, request: Hear, now: float) -> None:
         if not request.sample_count:
             return
-        self._backlog.chunk_arrived(self.queued_seconds, now)
+        self._backlog.chunk_arrived(self.queued_seconds, now, request.seconds)
         if self._backlog.standing:
             self.skip_to_newest()
             self._backlog = Backlog(_TOLERATED)
         if request.rate != self._resampler.rate:
             self._resampler = Resampler(request.rate)
         self._intake.add(request, self._resampler, self._write)
-        self.convert()
+        self._intake.convert_slice()  # Each request pays for itself, so short chunks do not queue.
 
     def convert(self) -> None:
         """Call after each step. Long audio is converted only as it is needed."""
-        while self._intake and self._converted < _READY:
+        for _ in range(_SLICES_A_STEP):
+            if not self._intake or self._converted >= _READY:
+                return
             self._intake.convert_slice()
 
     def skip_to_newest(self) -> None:
