@@ -265,6 +265,20 @@ def test_a_question_mark_raises_the_brows_and_a_full_stop_overrules_the_pitch(
     assert not brow[rises + 58 :].any()
 
 
+def test_a_flood_of_question_marks_is_a_few_questions():
+    passage = Passage()
+    passage.add_words([Word("a?" * 499, 0, 1)] * 10)
+    assert 1 <= len(passage.punctuation.questions) <= 31
+
+
+def test_without_a_face_questions_do_not_pile_up(model):
+    stream = GestureStream(model, LIVE, performer=Performer(face=False))
+    stream.push_words([Word("Why?", 0, 0.1)])
+    stream.push_audio(np.zeros(3200))
+    stream.pull()
+    assert not stream.timeline.whole_stream.punctuation.questions
+
+
 def test_misread_frames_of_pitch_are_no_question():
     scene = Scene(120).say(10, 70)
     scene.pitch[10:70], scene.pitch[[67, 69]] = -0.1, 0.5

@@ -86,6 +86,7 @@ class Performer:
             GestureLayer(library),
             LapLayer(),
         ]
+        self._has_face = face
         if face:
             self.layers += _face_layers(library)
 
@@ -138,6 +139,8 @@ class Performer:
         for role, direction in zip(roles, directions, strict=True):
             direction.cues, direction.interrupted = [], False
             role.frame += count
+            if not self._has_face:  # No layer takes them, and live words never stop coming.
+                role.timeline.whole_stream.punctuation.questions.clear()
         return frames
 
 
