@@ -89,6 +89,7 @@ def gesture(stream: GestureStream, speech: Speech, settle: bool = False) -> Moti
     for block in speech.partner:
         stream.hear(block)
     until = _quiet_from(speech) if settle else sys.maxsize
+    stream.role.direction.quiet_from = until if settle else None
     parts = []
     for block in tqdm(speech.blocks, "Motion", leave=False, unit="s", disable=None, delay=1):
         stream.push_audio(block)

@@ -7,7 +7,7 @@ from cospeech import LIVE, WINDOW, GestureStream, UserError, Word
 from cospeech.offline import Speech, gesture
 from cospeech.perform.layers.posture import SETTLE_FRAMES
 from cospeech.pose import measures
-from cospeech.pose.face import FACE
+from cospeech.pose.face import FACE, SHAPE
 
 RATE = 16000
 
@@ -67,6 +67,12 @@ def test_it_does_not_begin_while_the_character_speaks(model, voice):
     audio = voice[: round(5.5 * RATE)]
     assert audio[-RATE // 10 :].std() > 0.3 * audio.std()
     assert len(clip(model, audio)) >= 163 + SETTLE_FRAMES
+
+
+def test_a_short_line_seldom_glances_away_though_silence_is_added(model, voice):
+    aside = [SHAPE["eyeLookInLeft"], SHAPE["eyeLookOutLeft"]]
+    faces = [clip(model, voice[: round(1.3 * RATE)], seed=n).channels[FACE] for n in range(12)]
+    assert sum(face[:, aside].max() > 0.35 for face in faces) <= 5
 
 
 def test_the_models_own_motion_cannot(model, voice):

@@ -48,6 +48,7 @@ class Direction:
     listens_from: int | None = None  # the first frame without the speech, at the last interrupt
     posture: str = "standing"  # or "seated"
     settling: bool = False  # the clip is ending, so come to the rest pose and stay there
+    quiet_from: int | None = None  # in a clip that will settle, the frame after its speech
     thinking: bool = False  # until the agent next speaks, or is interrupted
     known_ahead: bool = False  # the speech is not live, so the timeline holds what is coming
 

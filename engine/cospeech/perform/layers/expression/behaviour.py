@@ -39,7 +39,7 @@ class Behaviour:
 
     def direct(self, direction: Direction, frame: int) -> None:
         """Take in a direction that has changed."""
-        self._known_ahead = direction.known_ahead
+        self._known_ahead, self.eyes.quiet_from = direction.known_ahead, direction.quiet_from
         strength = min(direction.intensity, (1 + direction.intensity) / 2)
         self._brows.strength = 0 if direction.settling else strength
         # A gesture that is asked for is still made at intensity 0, so it keeps most of its face.

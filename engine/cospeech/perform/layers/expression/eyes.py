@@ -30,6 +30,7 @@ class Eyes:
         self._away = False
         self._back_at = -math.inf  # when the last glance ended, or when this one will
         self.thinking = False
+        self.quiet_from: int | None = None  # as in `Direction`
         # While it thinks: for each frame of the step, how far the listener is to the face's left.
         self.listener_leftness: dict[int, float] = {}
         self.restlessness = 1.0  # scales the small movements
@@ -86,6 +87,8 @@ class Eyes:
 
     def _turn_end(self, frame: int) -> float:
         """The frame at which the speech in hand ends; infinite if that is not known."""
+        if self.quiet_from is not None:
+            return self.quiet_from
         if self._timeline and self._timeline.passages and self._timeline.passages[-1].ending:
             end = round(self._timeline.passages[-1].end * FPS)
             if end >= frame:  # An older one is not what is being said now.

@@ -89,7 +89,8 @@ class ExpressionLayer:
 
 def _direct(state: ExpressionState, behaviour: Behaviour, direction: Direction, frame: int) -> None:
     d = direction
-    if (directed := (d.look, d.thinking, d.settling, d.intensity, d.known_ahead)) != state.directed:
+    directed = d.look, d.thinking, d.settling, d.intensity, d.known_ahead, d.quiet_from
+    if directed != state.directed:
         state.directed = directed
         behaviour.direct(direction, frame)
     if direction.interrupted:
