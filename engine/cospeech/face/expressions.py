@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cospeech.face.lips_shapes import _values as face_values
+from cospeech.face.lips_shapes import face_values
 
 
 class Expression(NamedTuple):

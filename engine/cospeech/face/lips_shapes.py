@@ -31,7 +31,7 @@ _SHAPES: dict[str, dict[str, float]] = {
 }
 
 
-def _values(shape: dict[str, float]) -> np.ndarray:
+def face_values(shape: dict[str, float]) -> np.ndarray:
     values = np.zeros(len(FACE_NAMES), np.float32)
     for name, value in shape.items():
         for side in [name] if name in SHAPE else [name + "Left", name + "Right"]:
@@ -40,4 +40,4 @@ def _values(shape: dict[str, float]) -> np.ndarray:
 
 
 VISEMES = tuple(_SHAPES)
-VISEME_SHAPES = np.array([_values(shape) for shape in _SHAPES.values()])  # (15, 52)
+VISEME_SHAPES = np.array([face_values(shape) for shape in _SHAPES.values()])  # (15, 52)

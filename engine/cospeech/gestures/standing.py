@@ -12,7 +12,7 @@ from cospeech.pose.rig import T_POSE
 
 # The left collar bone, upper arm, forearm and hand. The arms hang as close as a figure with
 # narrow shoulders and wide hips allows.
-_ARM = np.radians([[0, 0, -4], [2, 2, -73.7], [4, -23, 0], [5, 0, 0]])
+_ARM = np.radians([(0, 0, -4), (2, 2, -73.7), (4, -23, 0), (5, 0, 0)])
 STANDING = np.concatenate([quat.from_rotvec(_ARM), hand_shape("relaxed")])  # the left limb
 _THIGH_AND_SHIN = quat.from_rotvec(np.radians([[-2, 0, -1], [3, 0, 0]]))  # the knee is soft
 

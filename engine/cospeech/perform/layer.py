@@ -17,6 +17,7 @@ from cospeech_client.wire import Event
 State = TypeVar("State")
 
 CUE_LEAD = 24  # the most frames by which a layer learns of a gesture before its stroke
+VOICE_TAIL = 3  # frames for which a voice may still be detected after its audio has ended
 
 # Channels that layers can read, each (agents, frames, 1).
 VOICE = "voice"  # True in frames of speech

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from cospeech.perform.passage import Passage, WholeStream
+from cospeech.perform.sample_queue import pop_samples
 from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
 from cospeech.speech.words import Word
 from cospeech_client.tags import TAG
@@ -64,7 +65,7 @@ class Timeline:
     def take_audio(self, count: int) -> np.ndarray:
         """The next `count` samples, for the model. They must be there."""
         self._heard_samples += count
-        self._just_heard.append(self._pop_audio(count))
+        self._just_heard.append(pop_samples(self._audio, count))
         return self._just_heard[-1]
 
     def take_just_heard(self) -> tuple[int, list[np.ndarray]]:
@@ -79,16 +80,6 @@ class Timeline:
         if blocks and start < sample:
             self._just_heard = [np.concatenate(blocks)[: sample - start]]
         self._heard_samples = sample
-
-    def _pop_audio(self, count: int) -> np.ndarray:
-        parts = []
-        while count:
-            block = self._audio.popleft()
-            if len(block) > count:
-                self._audio.appendleft(block[count:])
-            parts.append(block[:count])
-            count -= len(parts[-1])
-        return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, "f"), *parts])
 
     def take_words(self) -> list[Word]:
         """The words that have got a place since the last call, without their tags."""
@@ -154,7 +145,7 @@ class Timeline:
         """
         samples, seconds = first_sample(frames), frames / FPS
         cut = range(self._heard_samples, min(self._heard_samples + samples, self.samples))
-        self._pop_audio(len(cut))
+        pop_samples(self._audio, len(cut))
         self.samples -= len(cut)
         for passage in self.passages:
             passage.move(-samples)

@@ -52,6 +52,13 @@ _ONTO_THE_LEFT_LEG = {
     "rightUpperArm": (0, 0, 1.2),
 }
 _ARMS_OUT = {"leftUpperArm": (0, 0, 0.9), "rightUpperArm": (0, 0, -0.9)}
+_BREATHING_IN = {"chest": (-0.35, 0, 0), "upperChest": (-0.35, 0, 0), "neck": (0.7, 0, 0)}
+_SHOULDERS_UP = {  # The arms keep hanging as they were.
+    "leftShoulder": (0, 0, 0.8),
+    "leftUpperArm": (0, 0, -0.8),
+    "rightShoulder": (0, 0, -0.8),
+    "rightUpperArm": (0, 0, 0.8),
+}
 TRACKS = {
     "weight": _Change(_ONTO_THE_LEFT_LEG, (0.045, 0, 0), _ARMS_OUT),
     "sway": _Change({"spine": (0.8, 0, 0)}, shift=(0, 0, 0.012)),
@@ -64,6 +71,7 @@ TRACKS = {
     # A wrist bends back as its fingers close.
     "left fingers": _Change({**_curl("left", 6), "leftHand": (0, 0, 5)}),
     "right fingers": _Change({**_curl("right", 6), "rightHand": (0, 0, -5)}),
+    "breath": _Change(_BREATHING_IN | _SHOULDERS_UP),
 }
 # The hands follow the thighs, so the arms' tracks move the knees here. Fingers can only lift.
 _SEATED = TRACKS | {
@@ -71,6 +79,7 @@ _SEATED = TRACKS | {
     "sway": _Change({"hips": (2, 0, 0)}),
     "turn": _Change(_spine(0, 3, 0)),
     "shoulders": _Change({"neck": (2, 0, 0)}),
+    "breath": _Change(_BREATHING_IN),
     "left arm": _Change({}, knees_out=(3, 0)),
     "right arm": _Change({}, knees_out=(0, 3)),
     **{f"{side} fingers": _Change({}, either_way=_curl(side, -4)) for side in SIDES},

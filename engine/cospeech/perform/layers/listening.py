@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from cospeech.perform.layer import PARTNER, Context, Direction, Frames
+from cospeech.perform.layer import PARTNER, VOICE_TAIL, Context, Direction, Frames
 from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import JOINT
 from cospeech_client.wire import FPS
@@ -22,7 +22,6 @@ _ATTENTION = 4 * FPS  # for which it goes on attending in silence
 _LONG_PHRASE, _SHORT_PHRASE, _LONG_WITHOUT_NOD = 2 * FPS, 27, 12 * FPS
 _BETWEEN_NODS = (4 * FPS, 8 * FPS)  # the least wait is drawn from this range
 _LETTING_GO = 18  # to come out of a pose, which must fit into the time that settling takes
-_VOICE_TAIL = 3  # for which the agent's own voice is still detected after an interrupt
 
 _JOINTS = slice(JOINT["spine"], JOINT["head"] + 1)
 # The layer's four angles are the head's pitch (down), yaw (left) and roll, and the trunk's lean
@@ -119,7 +118,7 @@ def _follow(
 ) -> None:
     """Put on the track whatever begins in these frames."""
     for frame, (hears, speaks) in enumerate(zip(partner, own, strict=True), first):
-        if direction.listens_from is not None and 0 <= frame - direction.listens_from < _VOICE_TAIL:
+        if direction.listens_from is not None and 0 <= frame - direction.listens_from < VOICE_TAIL:
             state.attends_until, speaks = frame + _ATTENTION, False
         if speaks:
             state.phrase, state.silence, state.attends_until = 0, _PAUSE + 1, 0

@@ -18,7 +18,8 @@ class Ramp:
     def advance(self, goal: bool, count: int) -> list[float]:
         """Its value in each of the next frames."""
         value = float(goal) if self.value is None else self.value
-        acceleration, values = 4 / (self.frames - 1) ** 2, []
+        acceleration = 4 / (self.frames - 1) ** 2
+        values: list[float] = []
         while len(values) < count and (value != goal or self.speed):
             # This is the highest speed from which it can still stop at the goal.
             wanted = acceleration * (math.sqrt(0.25 + 2 * abs(goal - value) / acceleration) - 0.5)
