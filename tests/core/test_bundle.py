@@ -8,6 +8,7 @@ import pytest
 from cospeech.errors import UserError
 from cospeech.model.bundle import STARTER
 from cospeech.model.runtime import Model
+from released.archive import unpacked
 
 
 @pytest.fixture
@@ -24,10 +25,17 @@ def test_the_starter_takes_at_most_4_steps(model):
     assert len(model.steps) <= 4
 
 
+def test_the_starter_is_free_for_any_use(model):
+    assert model.bundle.stated["licence"] == "MIT"
+    assert "BEAT" not in model.bundle.stated["credits"]
+
+
 @pytest.mark.parametrize(
     "name", ["manifest.json", "poses.safetensors", "words.json", "student.onnx"]
 )
-def test_a_damaged_or_missing_file_is_named(copy, name):
+def test_a_damaged_or_missing_file_is_named(copy, tmp_path, name):
+    if name == "words.json":
+        copy = unpacked(tmp_path / "released") / "starter" / "bundle"
     (copy / name).write_bytes((copy / name).read_bytes()[:-20])
     with pytest.raises(UserError, match=f"{name} is damaged"):
         Model(copy)

@@ -19,9 +19,9 @@ from cospeech.pose.humanoid import HUMANOID
 from cospeech.speech.transcripts import read_words
 from cospeech.speech.words import Word
 from files import rigs
-from files.sounds import voice, write_sound
+from files.sounds import write_sound
 
-VOICE = voice(4.5)
+VOICE = read_audio(SAMPLE)[: round(4.5 * 16000)]
 
 
 @pytest.fixture(autouse=True)

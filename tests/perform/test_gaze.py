@@ -86,7 +86,7 @@ def test_a_target_is_faced_within_seven_tenths_of_a_second(model, voice, aside, 
 def test_a_target_out_of_reach_does_not_wring_the_neck(model, voice, target):
     stream = GestureStream(model)
     stream.look(target)
-    stream.push_audio(voice[: 4 * RATE])
+    stream.push_audio(voice[: 5 * RATE])
     turns = quat.to_rotvec(stream.pull().rotations[:, : JOINT["head"] + 1])
     assert np.degrees(np.linalg.norm(turns, axis=-1)).max() < 60
 

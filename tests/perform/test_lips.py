@@ -155,11 +155,13 @@ def test_agents_in_a_batch_move_as_they_do_alone(model, performer, speak, phrase
 def test_a_change_of_schedule_keeps_the_lips_in_time(model, performer, speak, phrases):
     stream, parts = GestureStream(model, performer=performer), []
     stream.push_audio(phrases)
-    for until, stream.schedule in (33, LIVE), (60, AHEAD), (72, LIVE), (150, AHEAD):
+    for until, stream.schedule in (33, LIVE), (60, AHEAD), (105, LIVE), (150, AHEAD):
         parts.append(stream.pull(until).channels[FACE])
     live, ahead = speak(phrases, LIVE_IN_STRIDES), speak(phrases, AHEAD)
-    expected = np.concatenate([live[:33], ahead[33:60], live[60:72], ahead[72:]])
-    settled = np.r_[:60, 60 + 2 * LOOK_AHEAD : 150]  # Live frames keep what was heard beforehand.
+    # Live frames keep what was heard beforehand, and the last of those have had less hindsight.
+    heard = 60 + AHEAD.horizon - AHEAD.hop + model.bundle.hearing.foresight
+    expected = np.concatenate([live[:33], ahead[33:heard], live[heard:105], ahead[105:]])
+    settled = np.r_[: heard - LOOK_AHEAD, heard:150]
     np.testing.assert_allclose(np.concatenate(parts)[settled], expected[settled], atol=1e-4)
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from cospeech import LIVE, WINDOW, GestureStream, Performer, UserError, Word
+from cospeech import LIVE, WINDOW, GestureStream, Model, Performer, UserError, Word
 from cospeech.pose.motion import concatenate
+from released.archive import unpacked
 
 RATE = 16000
 
@@ -19,8 +20,8 @@ def strokes(motion):
 
 @pytest.fixture
 def perform(model, voice):
-    def perform(words, seconds=4, intensity=1.0, native=False, **options):
-        stream = GestureStream(model, native=native, performer=Performer(**options))
+    def perform(words, seconds=4, intensity=1.0, **options):
+        stream = GestureStream(model, performer=Performer(**options))
         stream.set_style(None, intensity)
         stream.push_words(words)
         stream.push_audio(np.resize(voice, seconds * RATE))
@@ -75,10 +76,18 @@ def test_the_preparation_comes_before_the_word(perform):
     assert 2 - 0.8 <= np.flatnonzero(moved)[0] / 30 < 2 - 0.25
 
 
-def test_the_models_own_word_gestures_do_not_fire_beside_the_librarys(perform):
+def test_a_released_models_word_gestures_do_not_fire_beside_the_librarys(tmp_path, voice):
+    model = Model(unpacked(tmp_path) / "starter" / "bundle")
+
+    def rotations(words, **options):
+        stream = GestureStream(model, performer=Performer(auto_gestures=False), **options)
+        stream.push_words(words)
+        stream.push_audio(voice[: 4 * RATE])
+        return stream.pull().rotations
+
     words = timed("Hello! Yes, no, maybe.")
-    assert not np.array_equal(*(perform(w, native=True).rotations for w in (words, [])))
-    assert np.array_equal(*(perform(w, auto_gestures=False).rotations for w in (words, [])))
+    assert not np.array_equal(rotations(words, native=True), rotations([], native=True))
+    assert np.array_equal(rotations(words), rotations([]))
 
 
 @pytest.mark.parametrize("schedule", [LIVE, WINDOW])
@@ -86,7 +95,7 @@ def test_words_pushed_a_few_seconds_ahead_give_what_all_at_once_gives(model, voi
     text = "Hello and welcome! The lifts are on your left, and the hall is huge. " * 2
     words, audio = (
         timed(text + "No problem at all. Thank you so much."),
-        np.resize(voice, 16 * RATE),
+        np.resize(voice, 17 * RATE),
     )
 
     def run(ahead):

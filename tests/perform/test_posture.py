@@ -115,8 +115,7 @@ def test_hands_stay_clear_of_real_avatars_through_a_silent_stream(shared, model)
     stream = GestureStream(model)
     stream.push_audio(np.zeros(40 * 16000))
     motion = stream.pull()[::20]
-    if np.abs(motion[:1].positions() - standing(1).positions()).max() > 0.03:
-        pytest.skip("these weights have another rest pose")
+    assert np.abs(motion[:1].positions() - standing(1).positions()).max() < 0.01
     assert all(avatar_figure(shared, name).clearance(motion).min() > 0 for name in AVATARS)
 
 

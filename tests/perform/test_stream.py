@@ -51,7 +51,7 @@ def test_motion_lasts_as_long_as_the_audio(model, voice, schedule, samples):
     assert 0 <= len(run(model, schedule, [voice[:samples]])) - samples * 30 / RATE < 1.01
 
 
-@pytest.mark.parametrize("change_at", [20000, 20500, 21100])
+@pytest.mark.parametrize("change_at", [29100, 29600, 30200])
 def test_live_frames_ignore_later_audio(model, voice, change_at):
     audio = voice[:32000]
     changed = np.append(audio[:change_at], np.zeros(len(audio) - change_at))
@@ -141,3 +141,27 @@ def test_the_teacher_gestures_too(voice, sampler):
 def test_a_bad_style_names_the_cure(model, style, intensity, message):
     with pytest.raises(UserError, match=message):
         GestureStream(model).set_style(style, intensity)
+
+
+def test_a_window_waits_for_what_it_looks_ahead_to(model, voice):
+    stream = GestureStream(model)
+    stream.push_audio(voice[: round(4.8 * RATE) - 1])
+    assert not len(stream.pull())
+    stream.push_audio(np.zeros(1))
+    assert len(stream.pull()) == 120
+
+
+@pytest.mark.parametrize(("schedule", "early"), [(WINDOW, True), (AHEAD, True), (LIVE, False)])
+def test_the_hands_rise_before_speech_only_if_it_is_known_ahead(model, voice, schedule, early):
+    audio = np.append(np.zeros(2 * RATE), voice[round(1.55 * RATE) :][: 2 * RATE])
+    wrists = measures.wrist_paths(run(model, schedule, [audio]))
+    assert ((wrists[60] - wrists[0])[:, 1].max() > 10) == early  # cm
+
+
+def test_other_speech_gets_other_motion_from_the_same_seed(model, voice):
+    paths = [
+        measures.wrist_paths(run(model, WINDOW, [voice[at * RATE :][: 10 * RATE]]))
+        for at in (0, 4, 8, 12)
+    ]
+    paths = [(path - path.mean(0)).ravel() for path in paths]
+    assert np.corrcoef(paths)[np.triu_indices(4, 1)].mean() < 0.25

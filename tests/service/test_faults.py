@@ -34,8 +34,8 @@ def test_the_wire_contract(engine, kind):
             topic, payload = socket.recv_multipart()
             bodies[topic.decode()] = msgpack.unpackb(payload)
     skeleton, pose = bodies["skeleton/Zoë <b>/"], bodies["pose/default/"]
-    assert set(skeleton) == {"v", "joints", "parents", "offsets", "fps"}
-    assert set(pose) == {"v", "frame", "time", "root", "rotations"}
+    assert set(skeleton) == {"v", "joints", "parents", "offsets", "fps", "face_names", "face_rules"}
+    assert set(pose) == {"v", "frame", "time", "root", "rotations", "face"}
     assert len(pose["rotations"]) == len(skeleton["joints"]) * 4 * 4
 
 

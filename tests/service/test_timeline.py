@@ -299,7 +299,7 @@ def test_silent_microphones_are_kept_from_the_recogniser(model, speech, mode):
         simulation.send("audio", samples, agent=agent)
     keys = {agent.tape.key: name for name, agent in simulation.stage.agents.items()}
     simulation.run(0.3 if mode == "live" else 0)
-    simulation.run(4 if mode == "window" else 2.5)
+    simulation.run(4.8 if mode == "window" else 2.5)
     assert [keys[key] for key in seats.heard] == ["talker"]
     [heard] = seats.heard.values()
     assert (np.concatenate(heard) ** 2).sum() > 0.98 * ((quiet_speech / 32768) ** 2).sum()

@@ -29,6 +29,7 @@ def test_live_mode_is_refused(bundle):
 def test_frames_and_requests_go_on_during_a_step(bundle, model, speech, monkeypatch):
     offline = GestureStream(model, WINDOW, seed=5)
     offline.push_audio(speech[: 8 * RATE] / 32768)
+    offline.finish()
     expected = offline.pull().rotations
     sample, entered, release = Model.sample, threading.Event(), threading.Event()
 

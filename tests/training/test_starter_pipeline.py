@@ -47,7 +47,7 @@ def work(tmp_path_factory, model, voice):
     assert skipped.keys() == {"bo/mute", "bo/broken"}
     assert "no motion" in skipped["bo/mute"]
     write_recipe(work, "starter")
-    cospeech("train", *job(work, 60), "-o", work / "teacher")
+    cospeech("train", *job(work, 150), "-o", work / "teacher")
     return work
 
 
@@ -115,7 +115,7 @@ def test_untracked_fingers_teach_nothing(work):
     fingerless = [clips.share(~clips.tracked.all(2)[:, 0], "cpu") for clips in batch[:1]]
     Objective(model, settings, denoising)(fingerless).backward()
     learns = model.denoiser.to_motion.weight.grad.any(1).numpy()
-    assert learns.tolist() == [True] * 38 + [False] * 10
+    assert learns.tolist() == [True] * 38 + [False] * 22
 
 
 def test_the_student_is_nearer_the_teacher_than_skipped_steps_are(work):
@@ -131,7 +131,7 @@ def test_the_student_is_nearer_the_teacher_than_skipped_steps_are(work):
     assert (student - full).norm() < 0.8 * (skipping - full).norm()
 
     cospeech("export", work / "student", "-o", work / "bundle")
-    noise = [np.random.default_rng(0).standard_normal((1, 40, 48), np.float32)]
+    noise = [np.random.default_rng(0).standard_normal((1, 40, 60), np.float32)]
     conditions = [tensor[:1] for tensor in inputs[1:]]
     with torch.no_grad():
         expected = checkpoint.model("student").sample(
@@ -145,12 +145,12 @@ def test_the_student_is_nearer_the_teacher_than_skipped_steps_are(work):
 def test_a_killed_run_resumes_to_the_same_weights(work, tmp_path):
     eager = "import sys, cospeech.cli, cospeech_training.train.loop as loop; "
     eager += "loop._SAVE_SECONDS = 0; cospeech.cli.main(sys.argv[1:])"
-    arguments = ["train", *map(str, job(work, 60)), "-o", str(tmp_path)]
+    arguments = ["train", *map(str, job(work, 150)), "-o", str(tmp_path)]
     with subprocess.Popen([sys.executable, "-c", eager, *arguments]) as process:
         while process.poll() is None and not (tmp_path / CHECKPOINT).exists():
             time.sleep(0.02)
         process.kill()
-    assert 0 < load_checkpoint(tmp_path).step < 60
+    assert 0 < load_checkpoint(tmp_path).step < 150
     cospeech(*arguments)
     assert torch.allclose(weights(tmp_path), weights(work / "teacher"), atol=1e-5)
 
@@ -195,7 +195,7 @@ def test_fine_tuning_starts_from_a_bundle(work, tmp_path, capsys):
 
 def test_tensorboard_reads_the_curves(work):
     curves = EventAccumulator(str(work / "teacher" / "curves")).Reload()
-    assert [point.step for point in curves.Scalars("loss/train")] == list(range(1, 61))
+    assert [point.step for point in curves.Scalars("loss/train")] == list(range(1, 151))
     assert curves.Scalars("loss/validation")[-1].value < curves.Scalars("loss/train")[0].value
 
 

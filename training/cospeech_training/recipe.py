@@ -15,7 +15,7 @@ from cospeech.settings import Count, Share, blaming, check_fields, check_names, 
 _Amount = Annotated[float, Meta(ge=0)]
 _Whole = Annotated[int, Meta(ge=0)]
 _DiffusionStep = Annotated[int, Meta(ge=0, le=STEPS - 1)]
-Layout = Literal["anchored", "paper", "seed-throughout", "both-throughout"]
+Layout = Literal["sketched", "anchored", "paper", "seed-throughout", "both-throughout"]
 
 
 @dataclass(frozen=True)

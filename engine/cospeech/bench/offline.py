@@ -38,7 +38,7 @@ def hops(
     audio, stream, times = speech(seconds), GestureStream(model, schedule), []
     stream.push_words(speech_words(seconds) if words else [])
     gestures = 0
-    for end in range(schedule.hop, whole_frames(len(audio)) + 1, schedule.hop):
+    for end in range(stream.frames_needed(schedule), whole_frames(len(audio)) + 1, schedule.hop):
         start = perf_counter()
         stream.push_audio(audio[stream.samples : first_sample(end)])
         order = stream.order()
@@ -64,7 +64,7 @@ def api(folder: Path | None, backend: str, scale: float) -> Rows:
     two, one = (Model(folder, threads=threads, backend=backend) for threads in (2, 1))
     for words, kind in ((False, ""), (True, ", with words")):
         name = f"window mode, a second of speech{kind} ({two.backend})"
-        yield from hops(name, two, WINDOW, max(600 * scale, 12), WINDOW.hop / FPS, words)
+        yield from hops(name, two, WINDOW, max(600 * scale, 13), WINDOW.hop / FPS, words)
         if "live" in one.bundle.manifest.modes:
             yield from hops(f"live mode, a hop{kind} (1 thread)", one, LIVE, 60 * scale, 1, words)
     seconds = 60 * scale
@@ -80,7 +80,7 @@ def face(folder: Path | None, backend: str, scale: float) -> Rows:
     """What the face adds to a frame: the same steps are timed with it and without it, in turn."""
     model = Model(folder, threads=1, backend=backend)
     performers = Performer(face=True), Performer(face=False)
-    cases = [("window mode", WINDOW, 1, max(240 * scale, 12))]
+    cases = [("window mode", WINDOW, 1, max(240 * scale, 13))]
     if "live" in model.bundle.manifest.modes:
         cases += [("live mode", LIVE, 1, 60 * scale), ("an utterance", AHEAD, 1, 60 * scale)]
         cases += [("each of 32 utterances", AHEAD, 32, 20 * scale)]

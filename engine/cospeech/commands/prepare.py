@@ -33,8 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
 
         return build_corpus(arguments.source, out, arguments.corpus_hours, arguments.seed)
     with needs_extra("train"):
-        from cospeech.model.bundle import HEARING, WORDS
-        from cospeech_training.data.prepare import prepare
+        from cospeech.model.bundle import HEARING
+        from cospeech.model.parts import PAPER
+        from cospeech_training.data.prepare import hearing_in, prepare
         from cospeech_training.outputs import own_folder
 
     if arguments.word_vectors and arguments.recipe != "paper":
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
 
         sources = arguments.word_vectors, arguments.speech_encoder, arguments.int8
         with own_folder(out, "prepare"):
-            if (out / WORDS).exists():
+            if hearing_in(out) not in (None, PAPER):
                 raise UserError(f"{out} was prepared for the other recipe; choose a new folder")
             provide_hearing(out / HEARING, *sources)
     options = arguments.recipe, arguments.model, arguments.teacher_steps, arguments.workers

@@ -19,6 +19,7 @@ def run(arguments: argparse.Namespace) -> None:
         from cospeech_exporter.export import export_bundle
         from cospeech_training.corpus.build import build_corpus
         from cospeech_training.data.prepared import INDEX
+        from cospeech_training.evaluation.test_set import write_test_set
         from cospeech_training.outputs import own_folder
         from cospeech_training.train.checkpoint import load_checkpoint
         from cospeech_training.train.stages import Job, distill, train
@@ -29,6 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     with own_folder(arguments.out, "rebuild-starter"):
         if not (corpus / INDEX).exists():
             build_corpus(arguments.source, corpus, _CORPUS_HOURS, seed=0)
+        write_test_set(arguments.source, corpus / "test")
         train(Job(corpus, teacher, precision="fp32"))
         distill(teacher, Job(corpus, student, precision="fp32"))
         report_export(bundle, export_bundle(load_checkpoint(student), bundle))

@@ -17,7 +17,7 @@ from cospeech.errors import UserError
 from cospeech.pose.encoding import Codec
 from cospeech.pose.joint_matrices import JointCodec
 from cospeech.pose.spline import SplineCodec
-from cospeech.speech.hearing import CausalHearing, Hearing
+from cospeech.speech.hearing import CausalHearing, Hearing, ProsodyHearing
 from cospeech.speech.paper import PaperHearing
 from cospeech.speech.words import WordTable
 
@@ -37,11 +37,13 @@ class Part:
 
 SPLINE = Part("spline", 1)
 JOINT_MATRICES = Part("joint-matrices", 1)
+PROSODY = Part("prosody", 1)
 CAUSAL = Part("causal", 1)
 PAPER = Part("paper", 1)
 
 _CODECS: dict[Part, Callable[..., Codec]] = {SPLINE: SplineCodec, JOINT_MATRICES: JointCodec}
 _HEARINGS: dict[Part, Callable[[Path, int], Hearing]] = {
+    PROSODY: lambda *_: ProsodyHearing(),
     CAUSAL: lambda folder, _: CausalHearing(WordTable(**json.loads((folder / WORDS).read_bytes()))),
     PAPER: lambda folder, threads: PaperHearing(folder / HEARING, threads),
 }

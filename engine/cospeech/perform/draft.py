@@ -14,12 +14,14 @@ from cospeech.model.inputs import speech_tokens
 from cospeech.model.runtime import Model
 from cospeech.perform.batches import batches
 from cospeech.perform.layer import PITCH, STRESS, VOICE
-from cospeech.perform.schedule import Schedule
+from cospeech.perform.schedule import WINDOW, Schedule
 from cospeech.perform.timeline import Timeline
 from cospeech.pose.encoding import SEED_FRAMES
 from cospeech.pose.motion import Motion, concatenate
 from cospeech.speech.features import first_sample, whole_frames
 from cospeech.speech.words import Word
+
+_LEAST_NOTICE = 9  # frames that it takes to prepare a stroke
 
 
 @dataclass(eq=False)
@@ -31,6 +33,7 @@ class Order:
     count: int  # frames to make
     planned: int  # frames to plan, from the start of the first frame's token
     known: int  # frames from `first` on whose audio the model may hear
+    sighted: bool  # whether the speech is known ahead, so that the model can prepare for it
     audio: np.ndarray  # what it has not heard yet of those
     heard: int  # the frame where that audio starts
     speaker_vector: np.ndarray
@@ -51,7 +54,7 @@ class Draft:
 
     def __init__(self, model: Model, seed: int, native: bool, takes_words: bool) -> None:
         self.model, self.seed, self.native = model, seed, native
-        self.memory = _Memory(model.bundle)
+        self.memory = _Memory(model.bundle, seed)
         self.end = 0  # the first frame that has not been ordered
         self.waiting = 0  # frames that are made and not yet taken
         self._takes_words = takes_words
@@ -67,13 +70,16 @@ class Draft:
         planned = max(schedule.horizon, earlier + schedule.hop)
         planned = token_frames * math.ceil(planned / token_frames)
         known = min(planned - earlier if schedule.look_ahead else schedule.hop, pending)
+        foresight = self.model.bundle.hearing.foresight
+        if sighted := bool(foresight) and _sees_ahead(timeline, schedule, pending):
+            known = min(planned - earlier + foresight, pending)
         heard, self._heard_frames = self._heard_frames, max(self._heard_frames, first + known)
         audio = timeline.take_audio(first_sample(self._heard_frames) - first_sample(heard))
         words = timeline.take_words()
         dropped_from, self._words_dropped_from = self._words_dropped_from, None
         self.end += (count := min(schedule.hop, pending))
         inputs = audio, heard, speaker_vector, words if self._takes_words else [], dropped_from
-        return Order(self, first, count, planned, known, *inputs)
+        return Order(self, first, count, planned, known, sighted, *inputs)
 
     def receive(self, order: Order) -> None:
         self._made.append(order.motion)
@@ -105,11 +111,21 @@ class Draft:
             self._words_dropped_from = frame
 
 
+def _sees_ahead(timeline: Timeline, schedule: Schedule, pending: int) -> bool:
+    """A voice that is only just keeping up is followed as live speech is."""
+    if not schedule.look_ahead:
+        return schedule == WINDOW
+    is_whole = bool(timeline.passages and timeline.passages[-1].ending)
+    return is_whole or pending >= schedule.hop + _LEAST_NOTICE
+
+
 class _Memory:
     """What the model has heard and made lately, as the seed of its next run."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        self.extractor, self.words = bundle.hearing.extractor(), bundle.hearing.word_track()
+    def __init__(self, bundle: Bundle, seed: int) -> None:
+        self._hearing = bundle.hearing
+        self.extractor, self.words = bundle.hearing.extractor(seed), bundle.hearing.word_track()
+        self.sighted_from = math.inf  # the frame since which the speech has been known ahead
         self._token_frames = bundle.codec.token_frames
         self._start = -SEED_FRAMES  # the frame where both arrays start
         # A stream begins at rest, after a silence.
@@ -133,7 +149,10 @@ class _Memory:
         self._start = token * self._token_frames - SEED_FRAMES
         self.tokens = self.tokens[(self._start - start) // self._token_frames :]
         self.tokens = self.tokens[: SEED_FRAMES // self._token_frames]
+        if order.heard - start < len(self.features):
+            self._hearing.go_back(self.extractor, self.features[order.heard - start - 1])
         self.features = self.features[self._start - start : order.heard - start]
+        self.sighted_from = min(self.sighted_from, order.first) if order.sighted else math.inf
         if order.words_dropped_from is not None:
             self.words.drop_from(order.words_dropped_from)
         if order.words:
@@ -173,16 +192,23 @@ def sample(orders: Sequence[Order]) -> list[tuple[list[Order], np.ndarray]]:
     results = []
     for batch in batches(orders, lambda order: (order.draft.model, order.planned)):
         model, frames = batch[0].draft.model, SEED_FRAMES + batch[0].planned
-        token_frames, width = model.bundle.codec.token_frames, model.bundle.hearing.feature_count
-        features = np.zeros((len(batch), frames, width), np.float32)
-        words, known, generators = [], [], []
+        token_frames, hearing = model.bundle.codec.token_frames, model.bundle.hearing
+        beyond = hearing.foresight if any(order.sighted for order in batch) else 0
+        features = np.zeros((len(batch), frames + beyond, hearing.feature_count), np.float32)
+        words, known, blind, generators = [], [], [], []
         for order, own in zip(batch, features, strict=True):
             memory, (token, earlier) = order.draft.memory, divmod(order.first, token_frames)
+            start = order.first - earlier - SEED_FRAMES
             known.append(SEED_FRAMES + earlier + order.known)
             own[: known[-1]] = memory.features[: known[-1]]
-            words.append(memory.words.vectors(order.first - earlier - SEED_FRAMES, frames))
+            blind.append(memory.sighted_from - start)
+            words.append(memory.words.vectors(start, frames))
             generators.append(memory.generator(order.draft.seed, token))
-        speech = speech_tokens(np.concatenate([features, words], -1), np.array(known), token_frames)
+        if beyond:
+            sighted = np.arange(frames + beyond) >= np.array(blind)[:, None]
+            hearing.foresee(features, sighted, np.array(known))
+        rows = np.concatenate([features[:, :frames], words], -1)
+        speech = speech_tokens(rows, np.array(known), token_frames)
         seeds = np.array([order.draft.memory.tokens for order in batch])
         speaker_vectors = np.array([order.speaker_vector for order in batch])
         tokens = np.concatenate(

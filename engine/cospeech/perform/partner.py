@@ -7,14 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cospeech.perform.batches import batches
-from cospeech.speech.features import (
-    FEATURES,
-    SAMPLE_RATE,
-    FeatureExtractor,
-    extract_together,
-    first_sample,
-    whole_frames,
-)
+from cospeech.perform.sample_queue import pop_samples
+from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
+from cospeech.speech.voice import VoiceListener, listen
 from cospeech_client.wire import FPS
 
 _PATIENCE = 6  # frames without audio, after which a partner who was speaking counts as silent
@@ -35,7 +30,7 @@ class Partner:
     """
 
     def __init__(self) -> None:
-        self.detector = FeatureExtractor()
+        self.detector = VoiceListener()
         self.levels = np.full(_MEMORY - 1, _SILENCE_DB)  # of the last frames
         self.since_voice = _VOICE_GAP + 1  # frames
         self.frame = 0  # of the partner's own audio: the next to be heard
@@ -62,14 +57,7 @@ class Partner:
         missing = first_sample(self.frame + frames) - first_sample(self.frame)
         self.frame += frames
         self.waiting -= missing
-        parts = []
-        while missing:
-            block = self._blocks.popleft()
-            if len(block) > missing:
-                self._blocks.appendleft(block[missing:])
-            parts.append(block[:missing])
-            missing -= len(parts[-1])
-        return np.concatenate(parts)
+        return pop_samples(self._blocks, missing)
 
 
 def hear_partners(partners: Sequence[Partner | None], count: int) -> np.ndarray:
@@ -97,7 +85,8 @@ def _speaking(partners: Sequence[Partner], frames: int) -> np.ndarray:
     firsts = [partner.frame for partner in partners]
     blocks = [partner.take(frames) for partner in partners]
     numbers, since = np.arange(frames), np.array([[partner.since_voice] for partner in partners])
-    voiced = np.where(_detect_voice(partners, blocks, firsts), numbers, -1 - since)
+    voice = listen([partner.detector for partner in partners], blocks, firsts).voice
+    voiced = np.where(voice, numbers, -1 - since)
     since = numbers - np.maximum.accumulate(voiced, 1)
 
     levels = _levels(blocks, firsts, frames)
@@ -121,11 +110,3 @@ def _levels(blocks: Sequence[np.ndarray], firsts: Sequence[int], frames: int) ->
     return 10 * np.log10(
         windows[starts - starts[:, :1] + block_starts].var(-1) + 10 ** (_SILENCE_DB / 10)
     )
-
-
-def _detect_voice(
-    partners: Sequence[Partner], blocks: Sequence[np.ndarray], firsts: Sequence[int]
-) -> np.ndarray:
-    """(partners, frames): True for a voice. Each block holds whole frames, from its `first` on."""
-    features = extract_together([partner.detector for partner in partners], blocks, firsts)
-    return features[..., FEATURES.index("voice")] > 0

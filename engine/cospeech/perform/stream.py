@@ -13,7 +13,7 @@ from cospeech.model.inputs import Style, speaker_vector
 from cospeech.model.runtime import Model
 from cospeech.perform.batches import batches
 from cospeech.perform.draft import Draft, Order, fill_orders
-from cospeech.perform.layer import Frames, Point
+from cospeech.perform.layer import VOICE_TAIL, Frames, Point
 from cospeech.perform.partner import Partner
 from cospeech.perform.performer import Performer, default_performer
 from cospeech.perform.schedule import WINDOW, Schedule
@@ -27,7 +27,6 @@ from cospeech_client.wire import FPS
 
 _LOUDEST = 1e6  # times full scale, which keeps the power finite
 _FURTHEST = 1e6  # metres
-_VOICE_TAIL = 3  # frames for which a voice may still be detected after its audio has ended
 
 
 class GestureStream:
@@ -96,7 +95,7 @@ class GestureStream:
         if queued_seconds is not None:
             queued = math.ceil(queued_seconds * FPS)
         self.role.direction.thinking = True
-        self.role.answers_from = self.frame + queued + _VOICE_TAIL
+        self.role.answers_from = self.frame + queued + VOICE_TAIL
 
     def settle(self) -> None:
         """End a clip: ease into the pose that every clip starts in, and stay there."""
@@ -107,8 +106,9 @@ class GestureStream:
 
         It follows the partner's earlier audio. If that has run out, it starts at the next frame.
         """
-        self.role.partner = self.role.partner or Partner()
-        self.role.partner.add(_finite(samples))
+        if not self.draft.native:  # Only the layers listen.
+            self.role.partner = self.role.partner or Partner()
+            self.role.partner.add(_finite(samples))
 
     def push_audio(self, samples: np.ndarray) -> None:
         """Mono, 16 kHz, full scale at 1. Samples that are not finite count as silence."""
@@ -177,7 +177,11 @@ class GestureStream:
     @property
     def ready(self) -> bool:
         """Whether the model has the audio for another run."""
-        return self.pending_frames >= (1 if self._finished else self.schedule.hop)
+        return self.pending_frames >= (1 if self._finished else self.frames_needed(self.schedule))
+
+    def frames_needed(self, schedule: Schedule) -> int:
+        """Of audio, for a run. A window also waits for all that the model looks ahead to."""
+        return schedule.hop + (self.model.bundle.hearing.foresight if schedule == WINDOW else 0)
 
     def order(self) -> Order:
         self.role.direction.known_ahead = self.schedule.look_ahead or self.schedule == WINDOW

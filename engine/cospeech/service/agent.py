@@ -195,7 +195,8 @@ class Agent:
         return self.playout.pop(late, None if arrived is None else now - arrived)
 
     def blocks_to_recognise(self) -> Iterator[tuple[np.ndarray, int]]:
-        horizon = self.playout.frame + self._mode.hop + self._lead + _RECOGNISE_AHEAD
+        ahead = self.stream.frames_needed(self._mode) + self._lead + _RECOGNISE_AHEAD
+        horizon = self.playout.frame + ahead
         return self.tape.blocks_to_recognise(first_sample(horizon))
 
     @property
@@ -239,7 +240,7 @@ class Agent:
             if self.stream.timeline.unheard_samples < first_sample(frames):
                 self.intake.convert_slice()
         # Live audio may be the cause of the wait, so only what is beyond its next hop is a backlog.
-        backlog = self.stream.pending_frames - self._mode.hop
+        backlog = self.stream.pending_frames - self.stream.frames_needed(self._mode)
         if self.utterances.active:
             self.tape.skip(frames, drafted_too=True)
         elif backlog > 0 and not self.file:

@@ -19,7 +19,7 @@ class Backlog:
         self._arrived = -math.inf
         self._caught_up_at = -math.inf  # when there last was no backlog
 
-    def chunk_arrived(self, wait: float, now: float, seconds: float = 0.0) -> None:
+    def chunk_arrived(self, wait: float, now: float, seconds: float) -> None:
         """`wait` is the seconds that the chunk would wait for its turn, and `seconds` its length.
 
         A gap before it is no pause if it is about as long as the chunk took to capture.

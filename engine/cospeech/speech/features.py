@@ -43,7 +43,7 @@ _BANDS_HZ = [(150, 3500), (90, 450), (450, 1200), (1200, 3500), (3500, 7500)]  #
 _BANDS = np.array([(low <= _HZ) & (high > _HZ) for low, high in _BANDS_HZ], np.float32).T
 # Rumble fills few bins, so its level jumps about like speech. It is given little weight.
 _BANDS[:, 0] *= np.minimum(_HZ / 800, 1) ** 2
-_PITCH_BAND = ((_HZ >= 70) & (_HZ < 1500)).astype(np.float32)
+PITCH_BAND = ((_HZ >= 70) & (_HZ < 1500)).astype(np.float32)
 _LAGS = slice(SAMPLE_RATE // 450, SAMPLE_RATE // 70)
 _COLD = np.full((len(_BANDS_HZ), _MEMORY - 1), np.nan, np.float32)
 
@@ -184,7 +184,7 @@ def _pitch(
     streams: Sequence[FeatureExtractor], power: np.ndarray, voice: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The periodicity and pitch features, from the autocorrelation. Both (streams, frames)."""
-    correlation = np.fft.irfft((power * _PITCH_BAND).astype(np.complex64))  # Complex is quicker.
+    correlation = np.fft.irfft((power * PITCH_BAND).astype(np.complex64))  # Complex is quicker.
     at_lags = correlation[..., _LAGS]
     periodicity = at_lags.max(-1) / (correlation[..., 0] + 1e-9)
     octaves = -np.log2(at_lags.argmax(-1) + _LAGS.start, dtype=np.float32)

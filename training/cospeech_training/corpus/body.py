@@ -4,13 +4,11 @@ In this form they can be added, scaled and blended, which is all that building t
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from cospeech.pose import humanoid
 from cospeech.pose import rotations as quat
-from cospeech.pose.humanoid import HUMANOID, JOINT
+from cospeech.pose.humanoid import JOINT
 from cospeech.pose.motion import Motion
-from cospeech_client.wire import FPS
 
 
 def rows_named(*parts: str) -> list[int]:
@@ -24,6 +22,12 @@ SHOULDERS = rows_named("Shoulder")
 ARMS = rows_named("Arm")
 HANDS = rows_named("Hand")
 FINGERS = [1 + joint for joint in humanoid.FINGERS]
+# A limb is a shoulder, an upper arm, a forearm, a hand and 15 finger joints.
+LEFT_LIMB, RIGHT_LIMB = (
+    list(range(1 + JOINT[f"{side}Shoulder"], 2 + JOINT[f"{side}LittleDistal"]))
+    for side in humanoid.SIDES
+)
+MIRROR = np.array([1, -1, -1], np.float32)  # times a rotation vector, gives the other side's
 _LEGS = rows_named("Leg", "Foot")
 _SWAPS = {"left": "right", "right": "left"}
 _OTHER_SIDE = [0] + [
@@ -41,42 +45,15 @@ def to_motion(poses: np.ndarray) -> Motion:
 
 
 def mirrored(poses: np.ndarray) -> np.ndarray:
-    flipped = poses[:, _OTHER_SIDE] * np.array([1, -1, -1], np.float32)
+    flipped = poses[:, _OTHER_SIDE] * MIRROR
     flipped[:, 0] *= -1
     return flipped
-
-
-def sampled(poses: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """The poses at fractional frames."""
-    before = np.minimum(frames.astype(int), len(poses) - 2)
-    share = (frames - before).astype(np.float32)[:, None, None]
-    return poses[before] + share * (poses[before + 1] - poses[before])
 
 
 def ease(phase: np.ndarray) -> np.ndarray:
     """From 0 to 1, starting and ending at rest."""
     phase = phase.clip(0, 1)
     return phase * phase * (3 - 2 * phase)
-
-
-def on_our_posture(poses: np.ndarray, rest: np.ndarray) -> np.ndarray:
-    """Swap a performer's habitual posture, steps and turns for `rest`; the arms keep their aim."""
-    upper_arms = humanoid.joints_named("UpperArm")
-    shoulders = [HUMANOID.parents[joint] for joint in upper_arms]
-    before = to_motion(poses).rotations
-    poses = poses.copy()
-    for rows, seconds, share in (
-        (PELVIS, 1.5, 0.25),
-        (TRUNK, 4, 0.7),
-        (HEAD, 4, 0.9),
-        (SHOULDERS, 30, 0.6),
-    ):
-        habit = gaussian_filter1d(poses[:, rows], seconds * FPS, axis=0)
-        poses[:, rows] = rest[rows] + share * (poses[:, rows] - habit)
-    aim = quat.multiply(before[:, shoulders], before[:, upper_arms])
-    to_shoulder = quat.inverse(to_motion(poses).rotations[:, shoulders])
-    poses[:, rows_named("UpperArm")] = quat.to_rotvec(quat.multiply(to_shoulder, aim))
-    return poses
 
 
 class Stance:

@@ -1,152 +1,205 @@
-"""Re-time real strokes to new speech, so that they end on its stressed syllables."""
+"""When each move is made: a gesture is prepared, struck, held and withdrawn.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+It reads only what the model hears, so the model can learn all of it. A beat that is known ahead is
+prepared for, and its stroke ends on it. A live one starts its stroke, and the hand rises again.
+"""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from cospeech.speech.words import WORD_FRAMES
+from cospeech.gestures.standing import standing
+from cospeech.speech.foresight import NOTICE
+from cospeech.speech.prosody import COLUMN, DICE, STRESS_FRAMES
 from cospeech_client.wire import FPS
-from cospeech_training.corpus import body
-from cospeech_training.corpus.library import Library, Stroke
-from cospeech_training.data.accents import runs
+from cospeech_training.corpus import body, key_poses
+from cospeech_training.corpus.key_poses import STYLES, Beats, Dice, Keys, Manner
+from cospeech_training.corpus.library import Library
+
+# Frames by which each joint trails: the shoulder leads, and the fingers come last.
+_LIMB_LAG = np.array([0, 0, 0.4, 1.3, *[1.6] * 15])
+_TRUNK_LAG = np.array([0.5, 0.5, 0.5, 0.3, 0])
+# Between live strokes the hand comes up by another way: the arm turns out and the palm up.
+_LIMB_LOOP = np.zeros((len(_LIMB_LAG), 3))
+_LIMB_LOOP[1], _LIMB_LOOP[2, 0], _LIMB_LOOP[3, 0] = (0.15, 0.15, 0), -0.2, -0.15
+_FAR = 0.65  # radians of an arm's turn
+_EARLY = 1.8  # frames before its beat at which a prepared stroke ends
+_HOLD = 15  # frames of silence before the hands are withdrawn
+_WITHDRAWAL = 26  # frames
 
 
-@dataclass(frozen=True)
-class StyleRule:
-    speed: float  # of the arms within a stroke, degrees a second
-    suits: Callable[[Stroke], bool]
+class Track:
+    """One part's poses over time. Each move takes over smoothly from whatever was going on."""
 
+    def __init__(self, rest: np.ndarray, frames: int, lag: np.ndarray, loop: np.ndarray) -> None:
+        self.rest, self._lag, self.loop = rest, lag, loop
+        self.poses = np.tile(rest, (frames + 3 * FPS, 1, 1))
 
-def _heights(stroke: Stroke) -> np.ndarray:
-    return stroke.wrists[:, 1]
+    def distance(self, frame: float, goal: np.ndarray) -> float:
+        return _turn(self.poses[int(frame)], goal)
 
-
-STYLES = {
-    # One hand or both, from the waist to the chest.
-    "natural": StyleRule(54, lambda s: "lawrence" not in s.source and _heights(s).max() > 0.14),
-    # Low and slow.
-    "calm": StyleRule(40, lambda s: "lawrence" not in s.source and 0.08 < _heights(s).max() < 0.3),
-    # Both hands, high and quick.
-    "lively": StyleRule(68, lambda s: _heights(s).min() > 0.15 and _heights(s).max() > 0.3),
-}
-# Frames. Motion follows the sound a little, so that a live model can have heard the cause.
-_BEAT_LAG = 2
-_START_LAG = 3
-_SHORTEST_STROKE = 10
-_HOLD = 14
-_RETRACTION = 28
-_EMBLEM_BLEND = {"wave": 17}  # the arm has far to go
-_USUAL_BLEND = 10
-_MATCHED = body.ARMS + body.HANDS
+    def move(
+        self,
+        start: float,
+        frames: float,
+        goal: np.ndarray,
+        lateness: float = 1.0,
+        bow: np.ndarray | None = None,
+    ) -> None:
+        """With `lateness` above 1 it gathers speed and stops sharply; below 1 it trails off."""
+        first, end = int(start), int(start + frames + self._lag.max()) + 1
+        phase = ((np.arange(first, end)[:, None] - start - self._lag) / frames).clip(0, 1)
+        done = body.ease(phase**lateness if lateness >= 1 else 1 - (1 - phase) ** (1 / lateness))
+        self.poses[first:end] += done[..., None] * (goal - self.poses[first:end])
+        if bow is not None:
+            self.poses[first:end] += (4 * done * (1 - done))[..., None] * bow
+        self.poses[end:] = goal
 
 
 class Choreographer:
     def __init__(self, library: Library) -> None:
         self._library = library
-        self._stance = body.Stance(library.rest)
-        strokes = library.strokes
-        self._starts = np.array([stroke.poses[0, _MATCHED] for stroke in strokes])
-        self._ends = np.array([stroke.poses[-1, _MATCHED] for stroke in strokes])
-        self._frames = np.array([len(stroke.poses) for stroke in strokes])
-        self._travel = np.array([stroke.progress[-1] for stroke in strokes])
-        self._suits = np.array([[rule.suits(s) for s in strokes] for rule in STYLES.values()])
-        self._speeds = np.radians([rule.speed for rule in STYLES.values()]) / FPS
+        self._rest = body.from_motion(standing(1))[0]
+        self._stance = body.Stance(self._rest)
 
     def perform(
+        self, heard: np.ndarray, blend: np.ndarray, intensity: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        """A pose for each row of `heard`. `blend` holds a share for each of the styles."""
+        manner = Manner(*blend @ np.array(list(STYLES.values())))
+        frames = np.flatnonzero(heard[:, COLUMN["beat"]] == 1)
+        poses = np.tile(self._rest, (len(heard), 1, 1))
+        if len(frames):
+            self._gesture(poses, heard, frames, manner, intensity, rng)
+        poses += self._texture(poses, heard, manner, intensity, rng)
+        return self._stance.planted(poses + _strung(self._library.idling, len(poses), rng))
+
+    def _gesture(
         self,
-        spoken: np.ndarray,
-        beats: np.ndarray,
-        blend: np.ndarray,
+        poses: np.ndarray,
+        heard: np.ndarray,
+        frames: np.ndarray,
+        manner: Manner,
         intensity: float,
-        emblems: list[tuple[int, str]],
         rng: np.random.Generator,
-    ) -> np.ndarray:
-        """A pose for each frame of `spoken`, which is True within phrases.
-
-        `beats` are the frames where stressed syllables begin. `emblems` are first frames and names.
-        """
-        rest = self._library.rest
-        poses = self._gestures(spoken, beats + _BEAT_LAG, blend, 0.55 + 0.45 * intensity, rng)
-        poses = rest + (poses - rest) * np.interp(intensity, [0, 1, 2], [0.55, 1, 1.12]).item()
-        edge = np.minimum(np.arange(WORD_FRAMES), np.arange(WORD_FRAMES)[::-1])
-        for first, name in emblems:
-            weight = body.ease(edge / _EMBLEM_BLEND.get(name, _USUAL_BLEND))[:, None, None]
-            emblem, span = self._library.emblems[name], poses[first : first + WORD_FRAMES]
-            span[:, emblem.rows] += weight * (emblem.poses - span)[:, emblem.rows]
-        return self.planted(gaussian_filter1d(poses, 0.6, axis=0) + self._idling(len(poses), rng))
-
-    def planted(self, poses: np.ndarray) -> np.ndarray:
-        return self._stance.planted(poses)
-
-    def _gestures(
-        self,
-        spoken: np.ndarray,
-        targets: np.ndarray,
-        blend: np.ndarray,
-        pace: float,
-        rng: np.random.Generator,
-    ) -> np.ndarray:
-        rest = self._library.rest
-        poses = np.tile(rest, (len(spoken) + 4 * FPS, 1, 1))
-        tiredness = np.zeros(len(self._frames))  # keeps a take from circling among a few strokes
-        now = 0
-        for start, end in runs(spoken):
-            now = max(now, start + _START_LAG)
-            for target in [*targets[(targets >= start) & (targets < end + _BEAT_LAG)], None]:
-                if target is None and now >= end - _BEAT_LAG:
-                    break
-                # A stroke from rest has far to go. The phrase's last one ends with the phrase.
-                lift = np.linalg.norm(poses[now, body.ARMS] - rest[body.ARMS], axis=-1).mean()
-                shortest = _SHORTEST_STROKE + (4 if lift < 0.2 else 0)
-                frames = max(end + _BEAT_LAG - now, shortest) if target is None else target - now
-                if frames < shortest:
-                    continue
-                style = rng.choice(len(blend), p=blend)
-                costs = self._costs(poses[now], frames, self._speeds[style] * pace) + tiredness
-                costs += np.where(self._suits[style], -rng.gumbel(size=len(costs)), np.inf)
-                chosen = costs.argmin()
-                tiredness *= 0.93
-                tiredness += 1.5 * (np.abs(self._ends - self._ends[chosen]).mean((1, 2)) < 0.12)
-                stroke = _retimed(self._library.strokes[chosen], poses[now], frames)
-                poses[now : now + frames + 1] = stroke
-                now += frames
-            # Hold, then sink to rest. The next phrase writes over as much of this as it needs.
-            waited = np.arange(3 * FPS) - (max(end - now, 0) + _HOLD)
-            sunk = body.ease(waited / _RETRACTION)[: len(poses) - now, None, None]
-            poses[now : now + len(sunk)] = poses[now] + sunk * (rest - poses[now])
-        return poses[: len(spoken)]
-
-    def _costs(self, pose: np.ndarray, frames: int, speed: float) -> np.ndarray:
-        """How badly each stroke fits the next `frames` frames, from `pose`."""
-        jump = np.linalg.norm(self._starts - pose[_MATCHED], axis=-1).mean(1)
-        reach = np.linalg.norm(self._ends - pose[_MATCHED], axis=-1)[:, : len(body.ARMS)].mean(1)
-        stroke_speed = np.maximum(self._travel, reach) / frames
-        return (
-            14 * jump
-            + 4 * np.log(self._frames / frames) ** 2
-            + 9 * np.log(stroke_speed / speed) ** 2
+    ) -> None:
+        at_beats, dice = heard[frames], np.sign(heard[frames, DICE])
+        named = len(Dice._fields)
+        beats = Beats(
+            heard[np.minimum(frames + STRESS_FRAMES, len(heard) - 1), COLUMN["stress"]],
+            at_beats[:, COLUMN["arousal"]],
+            at_beats[:, COLUMN["spoken"]],
+            Dice(*dice[:, :named].T),
+            dice[:, named:].reshape(len(frames), 2, -1),
         )
+        strokes = key_poses.choose_strokes(beats, self._library.strokes, rng)
+        rest = self._rest[body.LEFT_LIMB]
+        for side, rows, mirror in ((-1, body.LEFT_LIMB, 1), (1, body.RIGHT_LIMB, body.MIRROR)):
+            keys = key_poses.limb_keys(beats, side, manner, intensity, strokes, rest)
+            limb = Track(rest, len(heard), _LIMB_LAG, _LIMB_LOOP)
+            poses[:, rows] = mirror * _played(limb, keys, heard, frames)
+        keys = key_poses.trunk_keys(beats, manner, intensity)
+        trunk = Track(0 * keys.ready[0], len(heard), _TRUNK_LAG, np.zeros(3))
+        poses[:, body.TRUNK + body.HEAD] += _played(trunk, keys, heard, frames)
 
-    def _idling(self, frames: int, rng: np.random.Generator) -> np.ndarray:
-        """Breathing and sway: idle clips, cross-faded."""
-        offsets = np.zeros((frames, *self._library.rest.shape), np.float32)
-        at = 0
-        while at < frames:
-            clip = self._library.idling[rng.integers(len(self._library.idling))]
-            clip = (body.mirrored(clip) if rng.random() < 0.5 else clip)[: frames - at]
-            fade = body.ease(np.arange(len(clip)) / FPS)[:, None, None] if at else 1
-            offsets[at : at + len(clip)] += fade * (clip - offsets[at : at + len(clip)])
-            at += len(clip) - FPS if at + len(clip) < frames else len(clip)
-        return offsets
+    def _texture(
+        self,
+        poses: np.ndarray,
+        heard: np.ndarray,
+        manner: Manner,
+        intensity: float,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Real small motion for the parts that are in use, so that a hold is not frozen."""
+        weights = np.zeros(poses.shape[:2], np.float32)
+        talking = gaussian_filter1d(np.roll(heard[:, COLUMN["pause"]] < 0.5, 8).astype("f"), 4)
+        weights[:, body.TRUNK + body.HEAD] = talking[:, None] * (0.6 + 0.4 * min(intensity, 1))
+        for rows in (body.LEFT_LIMB, body.RIGHT_LIMB):
+            bent = np.linalg.norm((poses - self._rest)[:, rows[2]], axis=-1) / _FAR
+            weights[:, rows] = 0.9 * body.ease(bent)[:, None]
+        textures = _strung(self._library.textures, len(poses), rng)
+        return textures * weights[..., None] * manner.size**0.6
 
 
-def _retimed(stroke: Stroke, start: np.ndarray, frames: int) -> np.ndarray:
-    """The stroke's path over `frames` frames, bent to begin at `start`."""
-    # It keeps its speed until the beat, which a live model cannot foresee, and then stops sharply.
-    middles = np.arange(frames) + 0.5
-    speeds = body.ease(middles / 4.5) * body.ease(middles[::-1] / 3.5)
-    phase = np.append(0, np.cumsum(speeds)) / speeds.sum()
-    at = np.interp(phase * stroke.progress[-1], stroke.progress, np.arange(len(stroke.poses)))
-    return body.sampled(stroke.poses, at) + (1 - phase)[:, None, None] * (start - stroke.poses[0])
+def _played(track: Track, keys: Keys, heard: np.ndarray, beats: np.ndarray) -> np.ndarray:
+    """(frames, joints, 3)"""
+    pause, since_beat, voice_coming, countdown, sighted = (
+        heard[:, COLUMN[name]]
+        for name in ("pause", "since_beat", "voice_coming", "countdown", "sighted")
+    )
+    over = (pause * FPS >= _HOLD) & (since_beat > 0.8) & (voice_coming == 0) | (since_beat >= 2)
+    over &= countdown == 0
+    for number, (beat, end) in enumerate(zip(beats, [*beats[1:], len(heard)], strict=True)):
+        ready, bow, struck, raised = (values[number] for values in keys)
+        announced = beat
+        earliest = max(beat - NOTICE, beats[number - 1] + 1 if number else 0)
+        while announced > earliest and sighted[announced - 1]:
+            announced -= 1
+        if not raised:
+            track.move(announced, _WITHDRAWAL, track.rest)
+        elif sighted[beat]:
+            _strike_prepared(track, announced, beat, ready, bow, struck)
+        else:
+            _strike_live(track, beat, pause[: end + 1] < 0.1, ready, bow, struck)
+        if (ending := np.flatnonzero(over[beat:end])).size:
+            track.move(beat + ending[0], _WITHDRAWAL, track.rest)
+    return track.poses[: len(heard)]
+
+
+def _frames_to_lift(track: Track, frame: int, ready: np.ndarray) -> float:
+    """An arm that hangs must be carried up before it can strike. For any other this is 0."""
+    far = track.distance(frame, ready)
+    return 7.5 + 4.5 * far if track.distance(frame, track.rest) < _FAR < far else 0
+
+
+def _strike_prepared(
+    track: Track, announced: int, beat: int, ready: np.ndarray, bow: np.ndarray, struck: np.ndarray
+) -> None:
+    """Wind up from the announcement on, end the stroke on the beat, and rebound a little."""
+    landing, lift = beat - _EARLY, _frames_to_lift(track, announced, ready)
+    start = max(landing - 5 - 4.5 * _turn(ready, struck), announced + (0.6 * lift or 2))
+    wind_up = max(start + 3 - announced, 5 + 4.5 * track.distance(announced, ready))
+    track.move(announced, wind_up, ready)
+    frames = max(landing - start, 4.5 + 4.5 * track.distance(start + 3, struck))
+    track.move(start, frames, struck, 1.25, bow)
+    track.move(start + frames, 24, struck + 0.22 * (ready - struck), 0.4)
+
+
+def _strike_live(
+    track: Track,
+    beat: int,
+    speaking: np.ndarray,
+    ready: np.ndarray,
+    bow: np.ndarray,
+    struck: np.ndarray,
+) -> None:
+    """Strike as the beat is heard. `speaking` has a value for each frame, up to the next beat."""
+    start, frames = beat + 0.5, 4.3 + 4 * track.distance(beat, struck)
+    if lift := _frames_to_lift(track, beat, ready):
+        start, frames = beat + 0.8 * lift, 5 + 4.5 * _turn(ready, struck)
+        track.move(beat, lift, ready)
+    loop = track.loop * _turn(ready, struck)
+    if start < len(speaking) - 1:
+        track.move(start, frames, struck, 1, bow - 0.5 * loop)
+    # The hand swings on round and rises for the next stroke. If the speech has stopped, it holds.
+    after = int(start + frames) - 4
+    if (goes_on := np.flatnonzero(speaking[after:])).size:
+        track.move(after + goes_on[0], 36, ready, 0.4, loop)
+
+
+def _turn(start: np.ndarray, end: np.ndarray) -> float:
+    """Radians, for whichever of the first three joints has furthest to turn."""
+    return float(np.linalg.norm(end - start, axis=-1)[:3].max())
+
+
+def _strung(clips: list[np.ndarray], frames: int, rng: np.random.Generator) -> np.ndarray:
+    """Random clips, some mirrored, each faded into the next."""
+    offsets = np.zeros((frames, *clips[0].shape[1:]), np.float32)
+    at = 0
+    while at < frames:
+        clip = clips[rng.integers(len(clips))]
+        clip = clip[rng.integers(len(clip) // 2) :]
+        clip = (body.mirrored(clip) if rng.random() < 0.5 else clip)[: frames - at]
+        fade = body.ease(np.arange(len(clip)) / FPS)[:, None, None] if at else 1
+        offsets[at : at + len(clip)] += fade * (clip - offsets[at : at + len(clip)])
+        at += len(clip) - FPS if at + len(clip) < frames else len(clip)
+    return offsets

@@ -1,149 +1,131 @@
-"""The real motion that the corpus is cut from: strokes, idling and emblems."""
+"""The real motion that the corpus draws on: strokes, the small motion of talking, and idling."""
 
 import tarfile
 import tempfile
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.signal import find_peaks
 
-from cospeech.pose import measures
-from cospeech.speech.words import WORD_FRAMES
+from cospeech.pose import rotations as quat
+from cospeech.pose.humanoid import JOINT
+from cospeech_client.wire import FPS
 from cospeech_training.corpus import body
 from cospeech_training.data.motion_files import read_motion
-from cospeech_training.evaluation import kinematics
 
-# 2_scott_0_3_3 is kept for evaluation.
-PAIRED_TAKES = {
-    "beat2/2_scott_0_1_1.npz": "natural",
-    "beat2/2_scott_0_2_2.npz": "natural",
-    "beat/4_lawrence_0_6_6.bvh": "lively",
-}
-_TALK = [
-    "rocketbox/f_gestic_presentation_left_01",
-    "rocketbox/f_gestic_presentation_right_01",
-    "rocketbox/m_gestic_presentation_left_01",
-    "cmu/18_08",
-    "cmu/19_08",
+ARCHIVES = ("mocap.tar.xz", "mocap-more.tar.xz")
+_TALK_WITH_FINGERS = [
+    "mocap/rocketbox/f_gestic_presentation_left_01",
+    "mocap/rocketbox/f_gestic_presentation_right_01",
+    "mocap/rocketbox/m_gestic_presentation_left_01",
+]
+_STANDING_TALK = [*_TALK_WITH_FINGERS, "mocap/cmu/18_08", "mocap/cmu/19_08"]
+# The speakers walk or hold a prop, so only single strokes are taken from these.
+_OTHER_TALK = [
+    *(f"mocap/cmu/{take}" for take in ("18_10", "18_11", "19_10", "19_11", "80_14", "80_48")),
+    *(f"mocap-more/cmu/138_{take}" for take in range(26, 54)),
+    "mocap-more/rocketbox/f_trolley_talk",
+    "mocap-more/rocketbox/f_umbrella_talk_01",
+    "mocap-more/rocketbox/m_crouch_gestic",
 ]
 _IDLE = [
-    "rocketbox/m_idle_neutral_02",  # its mean is the rest pose
-    "rocketbox/m_idle_neutral_01",
-    "rocketbox/m_idle_breathe_02",
-    "rocketbox/m_idle_breathe_03",
-    "rocketbox/f_idle_neutral_01",
-    "rocketbox/f_idle_neutral_02",
-    "rocketbox/f_idle_breathe_03",
+    f"mocap/rocketbox/{take}"
+    for take in (
+        *("m_idle_neutral_01", "m_idle_neutral_02", "m_idle_breathe_02", "m_idle_breathe_03"),
+        *("f_idle_neutral_01", "f_idle_neutral_02", "f_idle_breathe_03"),
+    )
 ]
-_LISTENING = "rocketbox/f_gestic_listen_neutral_01"  # used without its arms, which fidget
-_RIGHT_ARM = [row for row in body.rows_named("right") if row not in body.rows_named("Leg", "Foot")]
-_BOTH_ARMS = body.SHOULDERS + body.ARMS + body.HANDS + body.FINGERS
-# Gesture: clip, first and last frame, gain, and the joints that it takes over.
-_EMBLEMS = {
-    "wave": ("rocketbox/f_wave_02", 142, 198, 0.84, _RIGHT_ARM + body.HEAD),
-    "nod": ("rocketbox/f_gestic_listen_accept_02", 0, 54, 1.35, body.HEAD + body.TRUNK),
-    "shake": ("rocketbox/f_gestic_listen_deny_02", 3, 66, 1.15, body.HEAD + body.TRUNK),
-    "shrug": ("rocketbox/m_gestic_shrug_02", 26, 80, 1.15, _BOTH_ARMS + body.HEAD),
-    "laugh": ("rocketbox/f_gestic_laugh_extreme", 10, 64, 1, body.HEAD + body.TRUNK),
-}
+# How large the small motion of each part is made: the RMS of a joint's turn, in degrees.
+_TEXTURE_DEGREES = [
+    (body.TRUNK, 0.4),
+    (body.HEAD, 1.1),
+    (body.SHOULDERS, 0.6),
+    (body.ARMS, 1.1),
+    (body.HANDS, 2.2),
+    (body.FINGERS, 2.0),
+]
 
 
-@dataclass(frozen=True, eq=False)
-class Stroke:
-    """Motion from one pause of the arms to the next."""
+class Strokes(NamedTuple):
+    """Moves of a left wrist from one pause to the next, in the chest's axes: (strokes, 3)."""
 
-    source: str
-    poses: np.ndarray
-    wrists: np.ndarray  # (2, 3) metres from the hips at its end, left first
-
-    @cached_property
-    def progress(self) -> np.ndarray:
-        """(frames,) the arms' mean turn so far, radians."""
-        steps = np.linalg.norm(np.diff(self.poses[:, body.ARMS], axis=0), axis=-1).mean(1)
-        return np.append(0, np.cumsum(steps + 1e-3))
-
-
-@dataclass(frozen=True, eq=False)
-class Emblem:
-    poses: np.ndarray  # WORD_FRAMES of them
-    rows: list[int]
+    direction: np.ndarray  # from its start to its end, of length 1
+    bow: np.ndarray  # of its middle from the straight line, as a share of its length
+    flick: np.ndarray  # the hand's turn at the wrist, in radians for each metre of the stroke
 
 
 @dataclass(frozen=True, eq=False)
 class Library:
-    rest: np.ndarray  # one pose
-    talk: dict[str, np.ndarray]  # whole takes, on our posture
-    strokes: list[Stroke]
+    strokes: Strokes
+    textures: list[np.ndarray]  # talking with its slow motion taken out, as offsets from a pose
     idling: list[np.ndarray]  # offsets from the rest pose
-    emblems: dict[str, Emblem]
 
 
 def load_library(data: Path) -> Library:
-    names = [
-        *PAIRED_TAKES,
-        *_TALK,
-        *_IDLE,
-        _LISTENING,
-        *(emblem[0] for emblem in _EMBLEMS.values()),
-    ]
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(data / "mocap.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-        clips = {
-            name: _read(data / name if name in PAIRED_TAKES else Path(folder, f"mocap/{name}.bvh"))
-            for name in names
-        }
-    rest = clips[_IDLE[0]].mean(0)
-    rest[0, [0, 2]] = 0
-    fingers = np.concatenate([clips[name] for name in PAIRED_TAKES if name.startswith("beat2")])
-    talk = {}
-    for name in [*PAIRED_TAKES, *_TALK]:
-        talk[name] = poses = body.on_our_posture(clips[name], rest)
-        if poses[:, body.FINGERS].std(0).max() < 1e-3:  # not captured
-            poses[:, body.FINGERS] = fingers[-len(poses) :, body.FINGERS]
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ARCHIVES:
+            with tarfile.open(data / name) as archive:
+                archive.extractall(folder, filter="data")
+        names = _STANDING_TALK + _OTHER_TALK + _IDLE
+        clips = {name: _read(Path(folder, f"{name}.bvh")) for name in names}
+    talk = [clips[name] for name in _STANDING_TALK + _OTHER_TALK]
     strokes = [
         stroke
-        for name, poses in talk.items()
-        for side in (poses, rest + body.mirrored(poses) - _lopsidedness(rest))
-        for stroke in cut_strokes(name, side)
+        for poses in talk
+        for side in (poses, body.mirrored(poses))
+        for stroke in cut_strokes(side)
     ]
-    idling = [clips[name] - clips[name].mean(0) for name in [*_IDLE, _LISTENING]]
-    idling[-1][:, _BOTH_ARMS] = 0
-    emblems = {}
-    for gesture, (name, first, last, gain, rows) in _EMBLEMS.items():
-        poses = body.sampled(clips[name], np.linspace(first, last, WORD_FRAMES))
-        emblems[gesture] = Emblem(rest + gain * (poses - clips[name][0]), rows)
-    return Library(rest, talk, strokes, idling, emblems)
+    fingers = np.concatenate([clips[name][:, body.FINGERS] for name in _TALK_WITH_FINGERS])
+    textures = []
+    for name in _STANDING_TALK:
+        poses = clips[name].copy()
+        if name not in _TALK_WITH_FINGERS:
+            poses[:, body.FINGERS] = fingers[: len(poses)]
+        textures.append(texture(poses))
+    idling = [clips[name] - clips[name].mean(0) for name in _IDLE]
+    return Library(Strokes(*np.swapaxes(strokes, 0, 1)), textures, idling)
 
 
 def _read(path: Path) -> np.ndarray:
-    motion = read_motion(path).motion
+    poses = body.from_motion(read_motion(path).centred())
     # The median takes out one-frame pops.
-    return gaussian_filter1d(median_filter(body.from_motion(motion), (3, 1, 1)), 0.6, axis=0)
+    return gaussian_filter1d(median_filter(poses, (3, 1, 1)), 0.6, axis=0)
 
 
-def _lopsidedness(rest: np.ndarray) -> np.ndarray:
-    """What to take from a mirrored pose, after adding `rest`, for the trunk to stand as before."""
-    offset = body.mirrored(rest[None])[0]
-    limbs = body.ARMS + body.HANDS + body.FINGERS
-    offset[limbs] = rest[limbs]
-    return offset
+def cut_strokes(poses: np.ndarray) -> list[np.ndarray]:
+    """The left arm's strokes, each as its direction, bow and flick.
 
-
-def cut_strokes(source: str, poses: np.ndarray) -> list[Stroke]:
+    Only short moves in front of the body count. That leaves out mime and the swing of walking.
+    """
     motion = body.to_motion(poses)
-    positions = motion.positions()
-    wrists = positions[:, measures.WRISTS] - positions[:, :1]
-    # Leave out reaching overhead or behind, which would read as a wave or as pointing at a slide.
-    usable = (wrists[..., 1].max(1) < 0.58) & (wrists[..., 2].min(1) > -0.1)
-    usable &= (np.abs(wrists[..., 0]).max(1) < 0.62) & (kinematics.hand_clearance(motion) > 1.15)
-    usable &= np.abs(poses[:, body.HEAD, 1].sum(1)) < np.radians(22)
-    ends = kinematics.stroke_ends(motion)
-    spans = [*pairwise(ends), *zip(ends, ends[2:], strict=False)]
-    return [
-        Stroke(source, poses[first : last + 1], wrists[last])
-        for first, last in spans
-        if last - first <= 36 and usable[first : last + 1].all()
-    ]
+    positions, to_chest = motion.positions(), quat.inverse(motion.world_rotations())
+    reach = positions[:, JOINT["leftHand"]] - positions[:, JOINT["leftUpperArm"]]
+    reach = quat.rotate(to_chest[:, JOINT["upperChest"]], reach)
+    in_front = (reach[:, 2] > 0.1) & (reach[:, 1] > -0.46) & (reach[:, 1] < 0.12)
+    speed = gaussian_filter1d(FPS * np.linalg.norm(np.gradient(reach, axis=0), axis=1), 1)
+    hand, strokes = poses[:, 1 + JOINT["leftHand"]], []
+    for first, last in pairwise(find_peaks(-speed, prominence=0.06, distance=4)[0]):
+        move = reach[last] - reach[first]
+        length = np.linalg.norm(move)
+        if last - first <= 22 and 0.04 < length < 0.4 and in_front[first : last + 1].all():
+            bow = (reach[(first + last) // 2] - reach[first]) / length
+            bow -= (bow @ move) * move / length**2
+            flick = (hand[last] - hand[first]) / max(length, 0.12)
+            if np.linalg.norm(bow) < 0.4:
+                strokes.append(np.array([move / length, bow, flick.clip(-2, 2)]))
+    return strokes
+
+
+def texture(poses: np.ndarray) -> np.ndarray:
+    """The motion that is quicker than a gesture's, evened out and made small."""
+    quick = gaussian_filter1d(poses, 2, axis=0) - gaussian_filter1d(poses, 0.5 * FPS, axis=0)
+    offsets = np.zeros_like(poses)
+    for rows, degrees in _TEXTURE_DEGREES:
+        power = np.square(quick[:, rows]).sum(-1).mean(1)
+        size = np.sqrt(gaussian_filter1d(power, 0.7 * FPS) + 0.1 * power.mean() + 1e-12)
+        offsets[:, rows] = quick[:, rows] * (np.radians(degrees) / size)[:, None, None]
+    return offsets

@@ -5,19 +5,20 @@ import numpy as np
 from cospeech.pose.humanoid import FINGERS, JOINT, joints_named
 from cospeech.pose.joint_matrices import JointCodec
 from cospeech.pose.spline import FINGER_COLUMNS, SplineCodec
-from cospeech.speech.features import FEATURES
+from cospeech.speech.prosody import COLUMN
 from cospeech_client.wire import Skeleton
 from cospeech_training.data.takes import Take
 
 _BODY_COMPONENTS = 38
-_FINGER_COMPONENTS = 10  # apart from the body's, so that untracked fingers can be left out
+_FINGER_COMPONENTS = 22  # apart from the body's, so that untracked fingers can be left out
 
 
 def _weights() -> np.ndarray:
     """How much an error in each flattened value shows."""
     joints = np.ones(len(JOINT))
-    joints[FINGERS] = 0.25
+    joints[FINGERS] = 0.16
     joints[joints_named("Hand")] = 0.7
+    joints[joints_named("UpperArm")] = 1.3
     joints[joints_named("hips", "spine", "hest", "Shoulder")] = 1.8
     joints[joints_named("neck", "head")] = 2.5
     return np.concatenate([np.full(3, 6.0), np.repeat(joints, 6)])
@@ -35,7 +36,7 @@ def _pooled(sample: list[Take], fingers: np.ndarray) -> np.ndarray:
 def fit_spline_codec(sample: list[Take]) -> SplineCodec:
     """Principal components about the pose of long silences, whose token is then 0."""
     rows, weights = _pooled(sample, FINGER_COLUMNS), _weights()
-    quiet = np.concatenate([take.speech[:, 0, FEATURES.index("pause")] > 1.9 for take in sample])
+    quiet = np.concatenate([take.speech[:, 0, COLUMN["pause"]] > 1.9 for take in sample])
     rest = np.median(rows[quiet] if quiet.any() else rows, 0)
     weighted = (rows - rest) * weights
     variances, axes = np.zeros(0), np.zeros((len(rest), 0))

@@ -25,7 +25,7 @@ from cospeech.pose.joint_matrices import JointCodec, joint_rows
 from cospeech.pose.motion import Motion
 from cospeech.pose.rig import Rig
 from cospeech.pose.spline import TOKEN_FRAMES
-from cospeech.speech.features import SAMPLE_RATE
+from cospeech.speech.features import SAMPLE_RATE, whole_frames
 from cospeech.speech.hearing import WINDOW_FRAMES, hear
 from cospeech.speech.transcripts import read_words
 from cospeech.speech.words import Word
@@ -35,6 +35,7 @@ from cospeech_training.data.hearing_folders import same_hearing
 from cospeech_training.data.motion_files import HUMANOID_CM, Captured, read_motion
 from cospeech_training.data.normalisation import fit_joint_codec, fit_spline_codec
 from cospeech_training.data.prepared import (
+    INDEX,
     RECIPE_PARTS,
     Description,
     description_of,
@@ -47,6 +48,7 @@ from cospeech_training.data.workers import worker_pool
 from cospeech_training.outputs import check_own_folder, own_folder
 
 _MISMATCH_SECONDS = 5  # between a take's motion and its audio; BEAT's differ by up to 2
+_TURN_FRAMES = 10 * FPS
 _open_hearing = functools.cache(parts.open_hearing)  # once in each worker
 _open_model = functools.cache(Model)
 
@@ -100,6 +102,8 @@ def _prepare(
     recipe = recipe or (given.recipe if given else "starter")
     codec = opened.codec if opened and given and given.recipe == recipe else None
     codec_part, hearing = (given.codec, given.hearing) if given and codec else RECIPE_PARTS[recipe]
+    if not codec and recipe == "starter" and hearing_in(out) == parts.CAUSAL:
+        hearing = parts.CAUSAL  # The data keeps its hearing, so that its runs can still resume.
     new_words = _provide_hearing(out, hearing, model if codec else None)
     speakers = _speakers(data, given, fixed=codec is not None)
     skeleton = None
@@ -110,8 +114,9 @@ def _prepare(
         *out.glob(f"{bundle.HEARING}/*"),
         model and model / bundle.MANIFEST,
     ]
-    # Version 1 is left out of the stamp, so that the takes which release 0.1.0 saved still count.
-    later_parts = [part for part in (codec_part, hearing) if part.version > 1]
+    # The parts of release 0.1.0 are left out of the stamp, so that its saved takes still count.
+    released = parts.SPLINE, parts.JOINT_MATRICES, parts.CAUSAL, parts.PAPER
+    later_parts = [part for part in (codec_part, hearing) if part not in released]
     stamp = repr((recipe, speakers, teacher_steps, *map(_version, settings), *later_parts))
     heard_by = hearing, new_words.parent if new_words else out
     plan = _Plan(out / "takes", heard_by, speakers, skeleton, model, teacher_steps, stamp)
@@ -138,12 +143,24 @@ def _prepare(
     return skipped
 
 
+def hearing_in(out: Path) -> parts.Part | None:
+    """The hearing of the data in this folder, even if its preparation was cut short."""
+    if (out / bundle.HEARING).exists():
+        return parts.PAPER
+    if (out / bundle.WORDS).exists():
+        return parts.CAUSAL
+    return parts.PROSODY if (out / INDEX).exists() or any(out.glob("takes/*.npz")) else None
+
+
 def _provide_hearing(out: Path, hearing: parts.Part, model: Path | None) -> Path | None:
     """Put the hearing's files in `out`. Returns a word table that must wait to replace another."""
     words, folder = out / bundle.WORDS, out / bundle.HEARING
-    if (folder if hearing == parts.CAUSAL else words).exists():
-        raise UserError(f"{out} was prepared for the other recipe; choose a new folder")
-    if hearing == parts.CAUSAL:
+    if (present := hearing_in(out)) not in (None, hearing):
+        other = "the other recipe" if parts.PAPER in (present, hearing) else "another hearing"
+        raise UserError(f"{out} was prepared for {other}; choose a new folder")
+    if hearing != parts.PAPER:
+        if hearing != parts.CAUSAL or not model:
+            return None
         table = bundle.Bundle(model).checked(bundle.WORDS).read_bytes()
         replaces = words.exists() and words.read_bytes() != table
         path = out / "takes" / bundle.WORDS if replaces else words
@@ -224,11 +241,18 @@ def _take(plan: _Plan, recording: Recording) -> Take:
         speaker, rows = _taught(plan, recording.name, audio, words)
     if not np.isfinite(rows).all():
         raise UserError("its motion is not finite")
-    speech = hear(_open_hearing(*plan.hearing), audio, words)
+    # One model serves both live and known speech, so a take stands for each in turn.
+    seed = _seed(recording.name)
+    sighted = (np.arange(whole_frames(len(audio))) // _TURN_FRAMES + seed) % 2 == 0
+    speech = hear(_open_hearing(*plan.hearing), audio, words, seed, sighted)
     token_frames = 1 if plan.skeleton else TOKEN_FRAMES
     return paired(
         rows, speech, token_frames, speaker_vector(plan.speakers, {speaker: 1}), has_fingers
     )
+
+
+def _seed(name: str) -> int:
+    return zlib.crc32(name.encode())
 
 
 def _rows(plan: _Plan, captured: Captured) -> np.ndarray:
@@ -237,7 +261,7 @@ def _rows(plan: _Plan, captured: Captured) -> np.ndarray:
 
 def _taught(plan: _Plan, name: str, audio: np.ndarray, words: list[Word]) -> tuple[str, np.ndarray]:
     """The teacher's motion for the speech, as one of its speakers picked by the take's name."""
-    model, seed = _open_model(plan.teacher, "ddpm", plan.teacher_steps), zlib.crc32(name.encode())
+    model, seed = _open_model(plan.teacher, "ddpm", plan.teacher_steps), _seed(name)
     speakers = [speaker for speaker in model.bundle.speakers if speaker in plan.speakers]
     if not speakers:
         raise UserError("it has no motion, and the data's speakers have taken the model's places")

@@ -26,7 +26,7 @@ _TOKENS, _SPEECH = "tokens.npy", "speech.npy"
 _FITTED_TOKENS = 60_000
 # The codec and hearing that each recipe gives to new data.
 RECIPE_PARTS = {
-    "starter": (parts.SPLINE, parts.CAUSAL),
+    "starter": (parts.SPLINE, parts.PROSODY),
     "paper": (parts.JOINT_MATRICES, parts.PAPER),
 }
 _THE_RECIPES = Part("", 0)

@@ -57,7 +57,7 @@ def write_test_set(data: Path, folder: Path) -> None:
 
 
 def _real_voices(data: Path) -> dict[str, list[np.ndarray]]:
-    voices = defaultdict(list)
+    voices: dict[str, list[np.ndarray]] = defaultdict(list)
     for name, count in _PARTS_OF_A_TAKE.items():
         for path in recordings(data / name):
             voices[f"beat-{path.stem.split('_')[1]}"] += cut_at_pauses(read_audio(path))[:count]

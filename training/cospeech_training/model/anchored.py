@@ -1,4 +1,4 @@
-"""The starter's layout, made for streaming."""
+"""A layout that is made for streaming."""
 
 import torch
 from torch import Tensor, nn
@@ -38,6 +38,11 @@ class AnchoredModel(ClipModel):
         return 0.92 * (-ahead / 8).exp(), 1 - 0.75 * (-ahead / 3).exp()
 
     def condition(self, seed: Tensor, speech: Tensor) -> Tensor:
+        from_speech, from_seed = self._embedded(seed, speech)
+        return from_speech + from_seed
+
+    def _embedded(self, seed: Tensor, speech: Tensor) -> tuple[Tensor, Tensor]:
+        """The new speech and the past, each (batch, new tokens, condition width)."""
         last = self.seed_tokens - 1
         older = speech[:, :last].unflatten(-1, (TOKEN_FRAMES, -1)).mean(2) / 2
         new = speech[:, last + 1 :]
@@ -46,7 +51,7 @@ class AnchoredModel(ClipModel):
         envelopes = 2 * torch.cat(self._envelopes(new), -1).expand(new.shape[0], -1, -1)
         new = torch.cat([new, envelopes], -1)
         from_seed = self.denoiser.embed_seed(torch.cat(packed, 1))[:, None]
-        return self.denoiser.embed_speech(new) + from_seed * (1 + self.gate(new))
+        return self.denoiser.embed_speech(new), from_seed * (1 + self.gate(new))
 
     def _anchor(self, seed: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         share, scale = self._envelopes(tokens)

@@ -28,6 +28,7 @@ class Terms(NamedTuple):
     speaker: Tensor  # (batch, width)
     condition: Tensor  # (batch, positions, width): its share of `fuse`
     motion_weight: Tensor  # `embed_motion` and its share of `fuse`, folded into one layer
+    guess: Tensor | None = None  # a layout's own estimate of the motion, which is then corrected
 
 
 def _angles(positions: Tensor, pairs: int) -> Tensor:
@@ -134,4 +135,5 @@ class Denoiser(nn.Module):
         hidden = self.encoder_input(noisy, step, terms)
         for layer in self.layers:
             hidden = layer(hidden)
-        return self.to_motion(hidden[:, 1:])
+        motion = self.to_motion(hidden[:, 1:])
+        return motion if terms.guess is None else motion + terms.guess

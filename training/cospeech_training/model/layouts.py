@@ -6,9 +6,11 @@ from cospeech.errors import UserError
 from cospeech_training.model.anchored import AnchoredModel
 from cospeech_training.model.clip_model import ClipModel
 from cospeech_training.model.paper import BothThroughout, PaperModel, SeedThroughout
+from cospeech_training.model.sketched import SketchedModel
 from cospeech_training.recipe import Layout, Sizes
 
 _LAYOUTS: dict[Layout, Callable[..., ClipModel]] = {
+    "sketched": SketchedModel,
     "anchored": AnchoredModel,
     "paper": PaperModel,
     "seed-throughout": SeedThroughout,

@@ -72,7 +72,8 @@ def inherited_files(folder: Path, description: Description) -> tuple[dict[str, b
     files = {parts.POSES: (folder / parts.POSES).read_bytes()}
     if description.hearing == parts.CAUSAL:
         return files | {parts.WORDS: (folder / parts.WORDS).read_bytes()}, None
-    return files, str((folder / parts.HEARING).resolve())
+    is_paper = description.hearing == parts.PAPER
+    return files, str((folder / parts.HEARING).resolve()) if is_paper else None
 
 
 def teacher_of_bundle(folder: Path) -> Checkpoint:

@@ -8,11 +8,12 @@ import torch
 
 from cospeech.errors import UserError
 from cospeech.model.bundle import MANIFEST, POSES
+from cospeech.model.parts import CAUSAL
 from cospeech_training.data.hearing_folders import same_hearing
 from cospeech_training.data.prepare import prepare
-from cospeech_training.data.prepared import INDEX, Prepared
+from cospeech_training.data.prepared import INDEX, Description, Prepared
 from cospeech_training.outputs import check_own_folder, own_folder
-from cospeech_training.recipe import Settings, load_recipe
+from cospeech_training.recipe import Recipe, Settings, load_recipe
 from cospeech_training.train.checkpoint import (
     Checkpoint,
     inherited_files,
@@ -38,7 +39,7 @@ class Job:
 def train(job: Job, start: Path | None = None) -> None:
     """`start` is a bundle or run to fine-tune."""
     data = Prepared(job.data)
-    recipe = load_recipe(data.description.recipe, job.config)
+    recipe = _recipe(data.description, job)
     settings = _with_steps(recipe.train, job)
     check_own_folder(job.out, "train")
     source = _fitting(load_checkpoint(start), data, start) if start else None
@@ -65,7 +66,7 @@ def train(job: Job, start: Path | None = None) -> None:
 def distill(teacher_run: Path, job: Job) -> None:
     """With a bundle as the teacher, the data may be a plain folder of speech."""
     teacher = load_checkpoint(teacher_run)
-    settings = _with_steps(load_recipe(teacher.description.recipe, job.config).distill, job)
+    settings = _with_steps(_recipe(teacher.description, job).distill, job)
     if saved := saved_run(job.out, "student"):
         check_same_teacher(saved, teacher, job.out)
     check_own_folder(job.out, "distill")
@@ -85,6 +86,12 @@ def distill(teacher_run: Path, job: Job) -> None:
     checkpoint = resumed(saved, fresh, settings.steps, job.out)
     with own_folder(job.out, "distill"):
         _fit(job, checkpoint, "student", data, settings)
+
+
+def _recipe(description: Description, job: Job) -> Recipe:
+    return load_recipe(
+        "causal" if description.hearing == CAUSAL else description.recipe, job.config
+    )
 
 
 def _with_steps(settings: Settings, job: Job) -> Settings:

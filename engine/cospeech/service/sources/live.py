@@ -47,7 +47,8 @@ class LiveSource:
         return with_hop(self._mode, max(hop, self._mode.hop))
 
     def accept(self, request: Audio, now: float, hop: int) -> None:
-        stream, own_hop = self._tape.stream, self._mode.hop + self._lead
+        stream = self._tape.stream
+        own_hop = stream.frames_needed(self._mode) + self._lead
         hop = max(own_hop, hop)
         self._tape.take_back_filler()
         if now > self.wait_until:
@@ -80,7 +81,7 @@ class LiveSource:
     def _sheds(self, request: Audio, backlog: float, now: float) -> bool:
         """`backlog` is the seconds that this chunk would wait for its turn."""
         self.wait_until, was_shedding = now + request.seconds + PATIENCE, self._backlog.standing
-        self._backlog.chunk_arrived(backlog, now)
+        self._backlog.chunk_arrived(backlog, now, request.seconds)
         if self._backlog.standing and not was_shedding:
             log.warning("%s's live audio is %.1f s behind; skipping that", request.agent, backlog)
         return self._backlog.standing

@@ -9,7 +9,7 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.files import check_format, file_checksum
-from cospeech.speech.hearing import Prosody
+from cospeech.speech.hearing import Prosody, WithoutForesight
 from cospeech.speech.paper import vectors
 from cospeech.speech.paper.encoder import SpeechEncoder
 from cospeech.speech.paper.extractor import PITCH_COLUMN, SIGNAL_VALUES, PaperExtractor
@@ -21,7 +21,7 @@ ENCODER = "encoder.onnx"
 _CURE = "copy or make the bundle again"
 
 
-class PaperHearing:
+class PaperHearing(WithoutForesight):
     """Any number of streams can share it. The encoder and the vectors load when first asked for."""
 
     words_cue_gestures = False
@@ -44,7 +44,7 @@ class PaperHearing:
             raise UserError(f"{folder / MANIFEST} is damaged ({error!r}); {_CURE}") from error
         self._open_vectors = vectors.open_model if vectors.MODEL in sizes else vectors.open_table
 
-    def extractor(self) -> PaperExtractor:
+    def extractor(self, seed: int = 0) -> PaperExtractor:
         return PaperExtractor(self._encoder)
 
     def extract_together(

@@ -95,7 +95,7 @@ def delivery(run: Evaluation) -> Tables:
     deliveries = {folder.name: trials for folder in folders if (trials := file_trials(folder))}
 
     def measure(player: Player) -> Figures:
-        measured = {}
+        measured: Figures = {}
         for name, trials in deliveries.items():
             performances = player.perform(trials)
             own = figures.during_speech(performances) | strokes.timing(performances)
