@@ -46,7 +46,8 @@ def work(tmp_path_factory, model, voice):
     skipped = prepare(work / "takes", work / "data", workers=2)
     assert skipped.keys() == {"bo/mute", "bo/broken"}
     assert "no motion" in skipped["bo/mute"]
-    write_recipe(work, "starter")
+    with write_recipe(work, "starter").open("a") as recipe:
+        recipe.write("noise_scale = 1.1\n")  # The last table is [distill].
     cospeech("train", *job(work, 150), "-o", work / "teacher")
     return work
 
