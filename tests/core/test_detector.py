@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cospeech
-from cospeech.speech.detector import GRAPH, is_speech, new_state
+from cospeech.speech.detector import GRAPH, DetectorState, is_speech
 from cospeech.speech.features import (
     SAMPLE_RATE,
     FeatureExtractor,
@@ -22,7 +22,7 @@ def spectra(audio):
 
 
 def detect(audio):
-    return is_speech([new_state()], spectra(audio))[0]
+    return is_speech([DetectorState()], spectra(audio))[0]
 
 
 def loud(audio):
@@ -88,8 +88,8 @@ def test_one_word_after_a_long_silence_is_heard_promptly_and_then_let_go(voice):
 def test_chunks_and_other_streams_do_not_change_the_answer(voice):
     sounds = [voice[: 6 * SAMPLE_RATE], np.pad(voice, (3 * SAMPLE_RATE, 0)), 0.1 * tune()]
     power = np.concatenate([spectra(sound[: 6 * SAMPLE_RATE]) for sound in sounds])
-    alone = np.concatenate([is_speech([new_state()], own[None]) for own in power])
-    states = [new_state() for _ in sounds]
+    alone = np.concatenate([is_speech([DetectorState()], own[None]) for own in power])
+    states = [DetectorState() for _ in sounds]
     chunks = np.split(power, [*range(1, 100), 99, 103, 150], 1)  # One of these is empty.
     assert np.array_equal(np.hstack([is_speech(states, chunk) for chunk in chunks]), alone)
     assert 0 < alone.mean() < 1

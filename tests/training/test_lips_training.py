@@ -10,6 +10,7 @@ from cospeech.audio.files import write_wav
 from cospeech.face import lips
 from cospeech.face.lips_shapes import VISEMES
 from cospeech.onnx_session import cpu_session
+from cospeech.speech.features import sliding
 from cospeech.speech.transcripts import read_words
 from cospeech_training.lips import train as training
 from cospeech_training.lips.__main__ import main
@@ -120,7 +121,7 @@ def test_the_graph_computes_what_the_network_does(tmp_path, monkeypatch, voice):
     monkeypatch.setattr(lips, "load_network", lambda: cpu_session(tmp_path / "lips.onnx"))
     spans = voice[16000:][: 14 * lips.SPAN].reshape(7, 2, lips.SPAN)
     weights, memory = lips.hear_visemes(spans, np.zeros((2, 2, lips.MEMORY_SIZE), "f"))
-    power = lips.spectra(lips.windows(spans, lips.WINDOW, lips.WINDOW_HOP)) ** 2 @ mel_filters()
+    power = lips.spectra(sliding(spans, lips.WINDOW, lips.WINDOW_HOP)) ** 2 @ mel_filters()
     with torch.no_grad():
         logits, _, expected = decisive(network)(torch.from_numpy(power), torch.zeros(memory.shape))
     np.testing.assert_allclose(memory, expected, atol=5e-3)

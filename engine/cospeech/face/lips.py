@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from cospeech.onnx_session import cpu_session
+from cospeech.speech.features import sliding
 
 GRAPH = Path(__file__).with_name("lips.onnx")
 LOOK_AHEAD = 3  # frames after its own that a frame's shape may depend on, if they are known
@@ -17,13 +18,6 @@ WINDOW, WINDOW_HOP, WINDOWS = 384, 178, 3  # samples, samples, count
 SPAN = WINDOW + (WINDOWS - 1) * WINDOW_HOP
 # The taper peaks late, so that the newest samples count.
 _TAPER = np.concatenate([np.hanning(576)[:288], np.hanning(192)[96:]]).astype(np.float32)
-
-
-def windows(values: np.ndarray, size: int, hop: int = 1) -> np.ndarray:
-    """A view of a contiguous array's last axis as (windows, size). It is quicker than NumPy's."""
-    shape = (*values.shape[:-1], (values.shape[-1] - size) // hop + 1, size)
-    strides = (*values.strides[:-1], hop * values.itemsize, values.itemsize)
-    return np.ndarray(shape, values.dtype, values, 0, strides)
 
 
 def spectra(samples: np.ndarray) -> np.ndarray:
@@ -44,6 +38,6 @@ def hear_visemes(spans: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.
     (2, agents, MEMORY_SIZE), and starts as zeros. On hearing a frame, the network gives its guess
     at that frame, and then at each of the few before it. The weights are all 0 without speech.
     """
-    inputs = {"spectra": spectra(windows(spans, WINDOW, WINDOW_HOP)), "memory": memory}
+    inputs = {"spectra": spectra(sliding(spans, WINDOW, WINDOW_HOP)), "memory": memory}
     weights, memory = load_network().run(["weights", "new_memory"], inputs)
     return weights.reshape(*spans.shape[:2], LOOK_AHEAD + 1, -1), memory

@@ -33,10 +33,6 @@ class DetectorState:
         self.speech = False  # the last answer
 
 
-def new_state() -> DetectorState:
-    return DetectorState()
-
-
 def band_powers(power: np.ndarray) -> np.ndarray:
     """The network's input: (..., bands) sums of the (..., 513) power spectrum."""
     return np.add.reduceat(power, _EDGES, -1, np.float32)[..., :-1]

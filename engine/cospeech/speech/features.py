@@ -38,12 +38,12 @@ _VOICE_MARGIN_DB = 7.0
 _BEAT_GAP = 10  # frames, at least
 _BEAT_RISE_DB = 6.0  # within 3 frames
 _TAPER = (_FFT * np.hanning(_WINDOW)).astype(np.float32)
-_HZ = np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE)
+BIN_HZ = np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE)
 _BANDS_HZ = [(150, 3500), (90, 450), (450, 1200), (1200, 3500), (3500, 7500)]  # speech, then parts
-_BANDS = np.array([(low <= _HZ) & (high > _HZ) for low, high in _BANDS_HZ], np.float32).T
+_BANDS = np.array([(low <= BIN_HZ) & (high > BIN_HZ) for low, high in _BANDS_HZ], np.float32).T
 # Rumble fills few bins, so its level jumps about like speech. It is given little weight.
-_BANDS[:, 0] *= np.minimum(_HZ / 800, 1) ** 2
-PITCH_BAND = ((_HZ >= 70) & (_HZ < 1500)).astype(np.float32)
+_BANDS[:, 0] *= np.minimum(BIN_HZ / 800, 1) ** 2
+PITCH_BAND = ((BIN_HZ >= 70) & (BIN_HZ < 1500)).astype(np.float32)
 _LAGS = slice(SAMPLE_RATE // 450, SAMPLE_RATE // 70)
 _COLD = np.full((len(_BANDS_HZ), _MEMORY - 1), np.nan, np.float32)
 
@@ -100,7 +100,7 @@ def power_spectra(
         audio, start = np.concatenate([stream.tail, block]), first_sample(first)
         stream.tail = audio[-_WINDOW:]
         ends = [first_sample(frame + 1) - start for frame in range(first, first + count)]
-        own[:] = _sliding(audio, _WINDOW)[ends]
+        own[:] = sliding(audio, _WINDOW)[ends]
     windows -= windows.sum(-1, keepdims=True) / _WINDOW
     # NumPy transforms many float32 frames at once, 8 times as fast, only if they are padded already
     # and it has a scale to apply. The taper makes up for that scale.
@@ -126,18 +126,19 @@ def band_levels(streams: Sequence[FeatureExtractor], power: np.ndarray) -> BandL
     history = np.concatenate([np.array([stream.levels for stream in streams]), levels], -1)
     for stream, kept in zip(streams, history[..., power.shape[1] :], strict=True):
         stream.levels = kept
-    recent = _sliding(history, _MEMORY)
+    recent = sliding(history, _MEMORY)
     peak = np.fmax.reduce(recent[:, 0], -1)
     lowest_floor = np.maximum(peak - _RANGE_DB, _SILENCE_DB)[:, None]
     floor = np.maximum(np.fmin.reduce(recent, -1), lowest_floor)
     return BandLevels(levels, recent, peak, floor, np.maximum(levels - floor, 0))
 
 
-def _sliding(values: np.ndarray, size: int) -> np.ndarray:
+def sliding(values: np.ndarray, size: int, hop: int = 1) -> np.ndarray:
     """NumPy's `sliding_window_view` on the last axis, without its cost in a step of one frame."""
     values = np.ascontiguousarray(values)
-    shape = (*values.shape[:-1], values.shape[-1] - size + 1, size)
-    return np.ndarray(shape, values.dtype, values, 0, (*values.strides, values.itemsize))
+    shape = (*values.shape[:-1], (values.shape[-1] - size) // hop + 1, size)
+    strides = (*values.strides[:-1], hop * values.itemsize, values.itemsize)
+    return np.ndarray(shape, values.dtype, values, 0, strides)
 
 
 def _within(values: np.ndarray, limit: float) -> np.ndarray:
@@ -193,6 +194,6 @@ def _pitch(
     history = np.concatenate([np.array([stream.octaves for stream in streams]), latest], -1)
     for stream, kept in zip(streams, history[..., voice.shape[1] :], strict=True):
         stream.octaves = kept
-    total, total_weight = _sliding(history, _MEMORY).sum(-1).swapaxes(0, 1)
+    total, total_weight = sliding(history, _MEMORY).sum(-1).swapaxes(0, 1)
     pitch = _within(octaves - total / np.maximum(total_weight, 1e-6), 0.7)
     return 2 * periodicity, 5 * pitch * weight

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cospeech.speech.features import PITCH_BAND, SAMPLE_RATE
+from cospeech.speech.features import BIN_HZ, PITCH_BAND, SAMPLE_RATE
 from cospeech.speech.voice import VoiceListener, listen
 from cospeech_client.wire import FPS
 
@@ -46,8 +46,7 @@ _LONG_TURN = 6 * FPS
 _BEAT_GAP = 10  # frames between beats, unless the second is much the stronger
 _LAGS = np.arange(SAMPLE_RATE // 500, SAMPLE_RATE // 70)  # samples in a period of the pitch
 _LAG_GAIN = (1 + _LAGS / _LAGS[-1]).astype(np.float32)  # makes up for the window's taper
-_HZ = np.fft.rfftfreq(1024, 1 / SAMPLE_RATE)
-_VOWEL_BAND = (np.minimum(_HZ / 300, 1) ** 4 * (_HZ < 3200)).astype(np.float32)
+_VOWEL_BAND = (np.minimum(BIN_HZ / 300, 1) ** 4 * (BIN_HZ < 3200)).astype(np.float32)
 _PERIODIC = 0.5  # the least autocorrelation of a frame with a pitch
 _FULL_STRESS = 3.0  # prominence, in which 10 dB counts 1, and an octave 2.4
 _USUAL_RANGE = 0.18  # octaves: the mean distance of ordinary speech from its mean pitch

@@ -13,7 +13,7 @@ class VoiceListener(features.FeatureExtractor):
 
     def __init__(self) -> None:
         super().__init__()
-        self.detector = detector.new_state()
+        self.detector = detector.DetectorState()
 
 
 class Heard(NamedTuple):

@@ -1,12 +1,12 @@
 """Rebuild or evaluate the automatic choice of gestures."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from cospeech.errors import UserError, needs_extra
+from cospeech.errors import needs_extra
 from cospeech.gestures.choice import Chooser
 from cospeech.gestures.choice.classifier import GRAPH, load_classifier
+from cospeech_training.command_line import run_command
 from cospeech_training.gesture_choice import evaluate
 from cospeech_training.gesture_choice.baseline import WordList
 from cospeech_training.gesture_choice.sentences import read_lines
@@ -53,11 +53,7 @@ def main() -> None:
     command = commands.add_parser("transcripts", help="list its choices in timed words")
     command.add_argument("files", type=Path, nargs="+")
     command.set_defaults(run=_transcripts)
-    arguments = parser.parse_args()
-    try:
-        arguments.run(arguments)
-    except (UserError, OSError, UnicodeDecodeError) as error:
-        sys.exit(f"error: {error}")
+    run_command(parser)
 
 
 if __name__ == "__main__":

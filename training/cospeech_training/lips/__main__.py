@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from cospeech.audio.files import has_sound
 from cospeech.errors import UserError, needs_extra
 from cospeech.face.lips import GRAPH
+from cospeech_training.command_line import run_command
 from cospeech_training.lips.phones import read_phones, timed_recordings
 
 
@@ -92,11 +92,7 @@ def main(argv: list[str] | None = None) -> None:
     command.add_argument("--no-speech", action="store_true", help="they hold other sounds instead")
     command.set_defaults(run=_evaluate)
 
-    arguments = parser.parse_args(argv)
-    try:
-        arguments.run(arguments)
-    except (UserError, OSError, UnicodeDecodeError) as error:
-        sys.exit(f"error: {error}")
+    run_command(parser, argv)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ from scipy.signal import lfilter
 from tqdm import tqdm
 
 from cospeech.audio.files import read_audio
-from cospeech.face.lips import WINDOW, WINDOW_HOP, WINDOWS, spectra, windows
+from cospeech.face.lips import WINDOW, WINDOW_HOP, WINDOWS, spectra
 from cospeech.face.lips_shapes import VISEMES
-from cospeech.speech.features import SAMPLE_RATE
+from cospeech.speech.features import SAMPLE_RATE, sliding
 from cospeech_training.data.acoustics import room_noise
 from cospeech_training.lips.articulation import RATE, viseme_track
 from cospeech_training.lips.network import BANDS, mel_filters
@@ -94,7 +94,7 @@ class Examples:
         length = WINDOW + (_CLIP_WINDOWS - 1) * hop
         start = rng.integers(len(self._audio) - length)
         samples = self._audio[start : start + length].astype(np.float32)
-        power = spectra(windows(samples, WINDOW, hop)) ** 2
+        power = spectra(sliding(samples, WINDOW, hop)) ** 2
         power = power @ self._throats[rng.integers(len(self._throats))]
         middles = start + WINDOW + hop * (WINDOWS * np.arange(CLIP_FRAMES) + WINDOWS / 2 - 1)
         visemes = self._track[(middles // _STEP).astype(int)].astype(np.float32)
@@ -134,7 +134,7 @@ def _by_frame(power: np.ndarray) -> np.ndarray:
 
 def _bands(audio: np.ndarray) -> np.ndarray:
     """(windows, BANDS), scaled so that the bands of its louder windows add up to 1."""
-    power = spectra(windows(np.array(audio, np.float32), WINDOW, WINDOW_HOP)) ** 2 @ mel_filters()
+    power = spectra(sliding(np.array(audio, np.float32), WINDOW, WINDOW_HOP)) ** 2 @ mel_filters()
     level = power.sum(1)
     return power / max(np.percentile(level, 95), 0.03 * level.max(), 1e-12)
 

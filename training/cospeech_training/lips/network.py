@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from onnx import numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -15,6 +14,7 @@ from cospeech.face.lips import LOOK_AHEAD, MEMORY_SIZE, WINDOW, WINDOWS
 from cospeech.face.lips_shapes import VISEMES
 from cospeech.files import written_whole
 from cospeech.speech.features import SAMPLE_RATE
+from cospeech_training.half_weights import store_as_halves
 
 BANDS = 40
 _BINS_HZ = np.fft.rfftfreq(WINDOW, 1 / SAMPLE_RATE)
@@ -104,15 +104,5 @@ def export(network: Network, out: Path) -> None:
             dynamo=False,
         )
         model = onnx.load(scratch)
-        _store_as_halves(model.graph)
+        store_as_halves(model.graph)
         onnx.save(model, scratch)
-
-
-def _store_as_halves(graph: onnx.GraphProto) -> None:
-    """Halve the file. ONNX Runtime turns the weights back into float32 as it loads them."""
-    for weights in graph.initializer:
-        if weights.data_type == onnx.TensorProto.FLOAT:
-            name, halves = weights.name, numpy_helper.to_array(weights).astype(np.float16)
-            weights.CopyFrom(numpy_helper.from_array(halves, f"{name}.half"))
-            cast = onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT)
-            graph.node.insert(0, cast)

@@ -1,7 +1,6 @@
 """Rebuild or evaluate the detector that tells speech from other sound."""
 
 import argparse
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from cospeech.audio.files import read_audio
 from cospeech.errors import UserError, needs_extra
 from cospeech.speech.detector import GRAPH
+from cospeech_training.command_line import run_command
 
 
 def _train(arguments: argparse.Namespace) -> None:
@@ -51,11 +51,7 @@ def main() -> None:
     )
     command.add_argument("folders", type=Path, nargs="+", help="each of one kind of .wav file")
     command.set_defaults(run=_evaluate)
-    arguments = parser.parse_args()
-    try:
-        arguments.run(arguments)
-    except (UserError, OSError) as error:
-        sys.exit(f"error: {error}")
+    run_command(parser)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cospeech.speech.detector import is_speech, new_state
+from cospeech.speech.detector import DetectorState, is_speech
 from cospeech.speech.features import FeatureExtractor, first_sample, power_spectra, whole_frames
 from cospeech_client.wire import FPS
 from cospeech_training.data.accents import loudness, runs, speaking
@@ -30,7 +30,7 @@ class Figures(NamedTuple):
 def detect(audio: np.ndarray) -> np.ndarray:
     """(frames,) True where the detector hears speech."""
     whole = audio[: first_sample(whole_frames(len(audio)))].astype(np.float32)
-    return is_speech([new_state()], power_spectra([FeatureExtractor()], [whole], [0])[1])[0]
+    return is_speech([DetectorState()], power_spectra([FeatureExtractor()], [whole], [0])[1])[0]
 
 
 def figures(answers: list[np.ndarray], clean: list[np.ndarray]) -> Figures:

@@ -4,13 +4,13 @@ import io
 import warnings
 from pathlib import Path
 
-import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
 
 from cospeech.files import written_whole
 from cospeech.speech.detector import BANDS, MEMORY, PAST_FRAMES
+from cospeech_training.half_weights import store_as_halves
 
 _SILENCE = 1e-7  # a band's power at about one step of 16-bit audio
 _RANGE = 1e-4  # Bands this far below the frame's mean power count as empty.
@@ -76,11 +76,6 @@ def export(network: Network, path: Path) -> None:
             dynamo=False,  # The newer exporter unrolls a GRU for one number of frames.
         )
     model = onnx.load_from_string(file.getvalue())
-    for weights in model.graph.initializer:
-        name, values = weights.name, onnx.numpy_helper.to_array(weights)
-        if values.size > 1000:
-            weights.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.16"))
-            widen = onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT)
-            model.graph.node.insert(0, widen)
+    store_as_halves(model.graph, larger_than=1000)
     with written_whole(path) as scratch:
         scratch.write_bytes(model.SerializeToString())
