@@ -1,7 +1,5 @@
-"""A glTF or VRM character, and animation for it."""
+"""A glTF or VRM character."""
 
-import copy
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +7,12 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.formats.avatar_face import AvatarFace
-from cospeech.formats.face_fit import controls_of
 from cospeech.formats.glb import Glb, read_glb
 from cospeech.pose import rotations as quat
 from cospeech.pose.bone_names import ancestors
-from cospeech.pose.face import FACE
 from cospeech.pose.motion import Motion
 from cospeech.pose.rig import Rig
-from cospeech_client.wire import FPS, Skeleton
-
-Track = tuple[int, str, np.ndarray]  # a node, its property, and (frames, values) for that
+from cospeech_client.wire import Skeleton
 
 
 class Avatar:
@@ -41,7 +35,7 @@ class Avatar:
             below = nodes[index].get("children", []) if joint else []
             self.nodes += below
             parents += [joint] * len(below)
-        transforms = [_transform(nodes[index] if index >= 0 else {}) for index in self.nodes]
+        transforms = [node_transform(nodes[index] if index >= 0 else {}) for index in self.nodes]
         self.translations, rotations, scales = map(np.array, zip(*transforms, strict=True))
         inherited = np.ones(len(parents))
         for joint, parent in enumerate(parents[1:], 1):
@@ -61,27 +55,6 @@ class Avatar:
         rotations, hips = self.rig.from_humanoid(motion)
         return rotations, hips / self.units[self.rig.bones["hips"]]
 
-    def animated(self, motion: Motion) -> Glb:
-        """A copy of the file, with the motion as its first animation."""
-        glb = Glb(copy.deepcopy(self.glb.document), list(self.glb.blocks))
-        indices = [self.nodes[bone] for bone in self.rig.bones.values()]
-        tracks = body_tracks(indices, *self.posed(motion))
-        if FACE in motion.channels:
-            tracks += self._face_tracks(motion.channels[FACE])
-        for node in (glb.document["nodes"][index] for index, *_ in tracks):
-            if "matrix" in node:  # which an animated node may not have
-                parts = (part.tolist() for part in _transform(node))
-                node.update(zip(("translation", "rotation", "scale"), parts, strict=True))
-                del node["matrix"]
-        add_animation(glb, tracks)
-        return glb
-
-    def _face_tracks(self, face: np.ndarray) -> list[Track]:
-        controls = controls_of(face)
-        rotations = self.face.bones.rotations(self.face.fit.bones, controls)
-        tracks = [(self.nodes[joint], "rotation", turns) for joint, turns in rotations.items()]
-        return tracks + [(node, "weights", w) for node, w in self.face.weights(controls).items()]
-
 
 def read_avatar(path: Path) -> Avatar:
     try:
@@ -90,28 +63,6 @@ def read_avatar(path: Path) -> Avatar:
         raise UserError(
             f"{path} has no readable skeleton or face ({error!r}); export it again"
         ) from error
-
-
-def body_tracks(nodes: list[int], rotations: np.ndarray, hips: np.ndarray) -> list[Track]:
-    """From rotations (frames, nodes, 4), and the first node's translation (frames, 3)."""
-    turns = [(node, "rotation", rotations[:, slot]) for slot, node in enumerate(nodes)]
-    return [(nodes[0], "translation", hips), *turns]
-
-
-def add_animation(glb: Glb, tracks: Sequence[Track]) -> None:
-    times = glb.add_accessor(np.arange(len(tracks[0][2]), dtype=np.float32) / FPS, bounds=True)
-    samplers, channels = [], []
-    weights: dict[bytes, int] = {}  # A face, its teeth and its lashes often share one accessor.
-    for index, (node, path, values) in enumerate(tracks):
-        values = values.astype(np.float32, copy=False)
-        if path != "weights":
-            output = glb.add_accessor(values)
-        elif (output := weights.get(key := values.tobytes(), -1)) < 0:
-            output = weights[key] = glb.add_accessor(values.ravel())
-        samplers.append({"input": times, "output": output})
-        channels.append({"sampler": index, "target": {"node": node, "path": path}})
-    animation = {"name": "gesture", "samplers": samplers, "channels": channels}
-    glb.document.setdefault("animations", []).insert(0, animation)
 
 
 def _bone_names(document: dict[str, Any]) -> dict[int, str]:
@@ -124,7 +75,7 @@ def _bone_names(document: dict[str, Any]) -> dict[int, str]:
     return {index: node.get("name", "") for index, node in enumerate(nodes) if "mesh" not in node}
 
 
-def _transform(node: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def node_transform(node: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Translation, rotation and scale."""
     if "matrix" not in node:
         return (

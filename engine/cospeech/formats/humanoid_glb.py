@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cospeech.formats.avatar import Track, add_animation, body_tracks
+from cospeech.formats.avatar_clips import Track, add_animation, body_tracks
 from cospeech.formats.face_fit import controls_of, turned
 from cospeech.formats.face_rules import eye_turns
 from cospeech.formats.glb import Glb

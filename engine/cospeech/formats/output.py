@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cospeech.errors import UserError
 from cospeech.formats.avatar import read_avatar
+from cospeech.formats.avatar_clips import animated
 from cospeech.formats.bvh_native import native_bvh
 from cospeech.formats.bvh_reader import Bvh, read_bvh
 from cospeech.formats.bvh_writer import animated_bvh, bvh_skeleton, write_bvh
@@ -38,7 +39,7 @@ def motion_writer(suffix: str, rig: Path | None = None, native: bool = False) ->
         case ".glb", ".glb" | ".vrm" if rig:
             avatar = read_avatar(rig)
             return _warning_if_mute(
-                lambda path, motion, _: avatar.animated(motion).write(path),
+                lambda path, motion, _: animated(avatar, motion).write(path),
                 lambda: avatar.face.fit.talks,
                 f"{rig} has no mouth shapes or jaw bone by a known name",
             )
