@@ -23,14 +23,17 @@ _COMPONENT_TYPES = {
     "float32": 5126,
 }
 _DTYPES = {code: np.dtype(name) for name, code in _COMPONENT_TYPES.items()}
-_TYPES = {(): "SCALAR", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
+_TYPES = {(): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
 _SHAPES = {name: shape for shape, name in _TYPES.items()}
+MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+_MAX_ROWS = 50_000_000  # of one accessor; a damaged count must not fill the memory
 
 
 @dataclass
 class Glb:
     document: dict[str, Any]
     blocks: list[bytes] = field(default_factory=list)  # the buffer; each is a multiple of 4 long
+    _decoded: dict[int, memoryview] = field(default_factory=dict, repr=False)  # by buffer view
 
     def add(self, kind: str, item: dict[str, Any]) -> int:
         """Append to one of the document's lists, such as "nodes", and give the index."""
@@ -65,15 +68,21 @@ class Glb:
             accessor |= {"min": rows.min(0).tolist(), "max": rows.max(0).tolist()}
         return self.add("accessors", accessor)
 
-    def accessor(self, index: int) -> np.ndarray:
-        """(count, components) floats, from a file that was read."""
+    def accessor(self, index: int, decoded: np.ndarray | None = None) -> np.ndarray:
+        """(count, components) floats, from a file that was read.
+
+        `decoded` gives the stored numbers of an accessor whose data lies in a Draco mesh.
+        """
         accessor = self.document["accessors"][index]
         dtype, width = _DTYPES[accessor["componentType"]], math.prod(_SHAPES[accessor["type"]])
-        if not 0 < accessor["count"] <= len(self.blocks[0]):
+        if not 0 < accessor["count"] <= _MAX_ROWS:
             raise ValueError(f"accessor {index} has a wrong count")
-        values = np.zeros((accessor["count"], width))
-        if "bufferView" in accessor:
-            values[:] = self._rows(accessor, dtype, len(values), width)
+        if decoded is not None:
+            values = decoded.reshape(-1, width).astype(float)
+        elif "bufferView" in accessor:
+            values = self._rows(accessor, dtype, accessor["count"], width).astype(float)
+        else:
+            values = np.zeros((accessor["count"], width))
         if sparse := accessor.get("sparse"):
             indices, count = sparse["indices"], sparse["count"]
             rows = self._rows(indices, _DTYPES[indices["componentType"]], count, 1)[:, 0]
@@ -82,12 +91,32 @@ class Glb:
             values = np.maximum(values / np.iinfo(dtype).max, -1)
         return values
 
+    def view(self, index: int) -> memoryview:
+        """The bytes of a buffer view, decompressed if need be, from a file that was read."""
+        view = self.document["bufferViews"][index]
+        extensions = view.get("extensions", {})
+        packed = next((extensions[name] for name in MESHOPT if name in extensions), None)
+        if not packed:
+            return self._bytes(view)
+        if index not in self._decoded:
+            import meshopt
+
+            layout = packed["count"], packed["byteStride"], packed["mode"], packed.get("filter")
+            if not 0 < packed["count"] <= _MAX_ROWS:
+                raise ValueError(f"buffer view {index} has a wrong count")
+            rows = meshopt.decode_gltf_buffer(self._bytes(packed), *layout)
+            self._decoded[index] = rows.data.cast("B")
+        return self._decoded[index]
+
+    def _bytes(self, place: dict[str, int]) -> memoryview:
+        start, end = (offset := place.get("byteOffset", 0)), offset + place["byteLength"]
+        if place["buffer"] or not 0 <= start <= end <= len(self.blocks[0]):
+            raise ValueError("some of its data is missing")
+        return memoryview(self.blocks[0])[start:end]
+
     def _rows(self, place: dict[str, int], dtype: np.dtype, count: int, width: int) -> np.ndarray:
         view = self.document["bufferViews"][place["bufferView"]]
-        if view["buffer"] or view.get("extensions"):
-            raise ValueError("its data is compressed, or lies outside it")
-        start = view.get("byteOffset", 0)
-        data = memoryview(self.blocks[0])[start : start + view["byteLength"]]
+        data = self.view(place["bufferView"])
         strides = (view.get("byteStride", width * dtype.itemsize), dtype.itemsize)
         return np.ndarray((count, width), dtype, data, place.get("byteOffset", 0), strides)
 
