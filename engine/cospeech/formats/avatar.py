@@ -1,5 +1,6 @@
 """A glTF or VRM character."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -7,12 +8,15 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.formats.avatar_face import AvatarFace
+from cospeech.formats.bone_map import BoneMap
 from cospeech.formats.glb import Glb, read_glb
 from cospeech.pose import rotations as quat
 from cospeech.pose.bone_names import ancestors
 from cospeech.pose.motion import Motion
 from cospeech.pose.rig import Rig
 from cospeech_client.wire import Skeleton
+
+log = logging.getLogger(__name__)
 
 
 class Avatar:
@@ -22,7 +26,7 @@ class Avatar:
     node's translation.
     """
 
-    def __init__(self, glb: Glb) -> None:
+    def __init__(self, glb: Glb, bone_map: BoneMap | None = None) -> None:
         self.glb = glb
         nodes, names = glb.document["nodes"], _bone_names(glb.document)
         children = {child for node in nodes for child in node.get("children", [])}
@@ -42,7 +46,10 @@ class Avatar:
             inherited[joint] = inherited[parent] * scales[parent].mean()
         offsets = (self.translations * inherited[:, None]).astype(np.float32)
         joints = tuple(names.get(index, "") for index in self.nodes)
-        self.rig = Rig(Skeleton(joints, tuple(parents), offsets), quat.normalised(rotations))
+        numbers = bone_map.numbers([node.get("name", "") for node in nodes]) if bone_map else {}
+        stated = {name: None if n is None else self.nodes.index(n) for name, n in numbers.items()}
+        skeleton = Skeleton(joints, tuple(parents), offsets)
+        self.rig = Rig(skeleton, quat.normalised(rotations), stated=stated)
         self.units = inherited.astype(np.float32)
         for joint in {j for b in self.rig.bones.values() for j in ancestors(self.rig.skeleton, b)}:
             if not scales[joint].min() > 0.98 * np.abs(scales[joint]).max():
@@ -55,14 +62,25 @@ class Avatar:
         rotations, hips = self.rig.from_humanoid(motion)
         return rotations, hips / self.units[self.rig.bones["hips"]]
 
+    def tracks(self, motion: Motion) -> list[tuple[int, str, np.ndarray]]:
+        """`Rig.moved`, as glTF animates it: a node, its property, and (frames, values) for that."""
+        rotations, translations = self.rig.moved(motion)
+        return [
+            *((self.nodes[j], "translation", t / self.units[j]) for j, t in translations.items()),
+            *((self.nodes[j], "rotation", turns) for j, turns in rotations.items()),
+        ]
 
-def read_avatar(path: Path) -> Avatar:
+
+def read_avatar(path: Path, bone_map: BoneMap | None = None) -> Avatar:
     try:
-        return Avatar(read_glb(path))
+        avatar = Avatar(read_glb(path), bone_map)
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         raise UserError(
             f"{path} has no readable skeleton or face ({error!r}); export it again"
         ) from error
+    for warning in avatar.rig.warnings:
+        log.warning("%s: %s", path, warning)
+    return avatar
 
 
 def _bone_names(document: dict[str, Any]) -> dict[int, str]:

@@ -1,8 +1,8 @@
 """Read BVH files as they are: their own joints, axes, units and frame rate."""
 
 import io
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cospeech.errors import UserError
+from cospeech.formats.bone_map import BoneMap
 from cospeech.formats.inputs import opened_input
 from cospeech.pose import rotations as quat
 from cospeech.pose.rig import Rig
@@ -26,10 +27,11 @@ class Bvh:
     channels: list[list[str]]  # for each joint, such as ["Zrotation", "Xrotation", "Yrotation"]
     values: np.ndarray  # (frames, channels)
     frame_time: float  # seconds
+    stated: Mapping[str, int | None] = field(default_factory=dict)  # bones that need no finding
 
     @cached_property
     def rig(self) -> Rig:
-        return Rig(self.skeleton, end_sites=self.end_sites)
+        return Rig(self.skeleton, end_sites=self.end_sites, stated=self.stated)
 
     def local_transforms(self) -> tuple[np.ndarray, np.ndarray]:
         """Rotations (frames, joints, 4) and translations (frames, joints, 3)."""
@@ -55,15 +57,16 @@ class _Node:
     channels: list[str] = field(default_factory=list)
 
 
-def read_bvh(path: Path) -> Bvh:
+def read_bvh(path: Path, bone_map: BoneMap | None = None) -> Bvh:
     try:
         with opened_input(path, MAX_BYTES) as file:
-            return _parse(line for line in io.TextIOWrapper(file, "utf-8-sig") if line.strip())
+            bvh = _parse(line for line in io.TextIOWrapper(file, "utf-8-sig") if line.strip())
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except (ValueError, IndexError) as error:
         cause = str(error).partition(";")[0]  # NumPy's advice is for programmers
         raise UserError(f"{path} is not a whole BVH file ({cause}); export it again") from error
+    return replace(bvh, stated=bone_map.numbers(bvh.skeleton.joints)) if bone_map else bvh
 
 
 def _parse(lines: Iterator[str]) -> Bvh:

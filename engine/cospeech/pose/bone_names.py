@@ -1,6 +1,7 @@
 """Find the humanoid's joints in a rig by their names."""
 
 import re
+from collections.abc import Mapping
 
 from cospeech.errors import UserError
 from cospeech.pose.humanoid import SIDES
@@ -43,7 +44,7 @@ _PREFIXES = re.compile(r"^(.*[:|])?(mixamorig\d*_?|j_bip_(c_)?|bip0*1[ _]|def-|b
 _REQUIRED = list(dict.fromkeys(["hips", "head", *sum(LIMB_TIPS.items(), ())]))
 
 
-def match_bones(rig: Skeleton) -> dict[str, int]:
+def match_bones(rig: Skeleton, stated: Mapping[str, int | None] | None = None) -> dict[str, int]:
     """The rig's joint index for each humanoid joint that it has. Nameless joints are passed by."""
     plain = {_plain(name): index for index, name in reversed(list(enumerate(rig.joints)))}
     aliases = dict(_TRUNK)
@@ -56,6 +57,7 @@ def match_bones(rig: Skeleton) -> dict[str, int]:
     for joint, names in aliases.items():
         if name := next((name for name in names if name in plain), None):
             found[joint] = plain.pop(name)
+    found = {j: bone for j, bone in (found | dict(stated or {})).items() if bone is not None}
     if missing := [joint for joint in _REQUIRED if joint not in found]:
         raise UserError(f"the rig lacks these bones: {', '.join(missing)}; add or rename them")
     for joint, below in [*LIMB_TIPS.items(), *(("hips", name) for name in list(found)[1:])]:
@@ -69,7 +71,7 @@ def match_bones(rig: Skeleton) -> dict[str, int]:
     spine = [bone for bone in reversed(chain[: chain.index(found["hips"])]) if rig.joints[bone]]
     if len(spine) > 3:
         spine = [spine[0], spine[len(spine) // 2], spine[-1]]
-    return found | dict(zip(("spine", "chest", "upperChest"), spine, strict=False))
+    return dict(zip(("spine", "chest", "upperChest"), spine, strict=False)) | found
 
 
 def ancestors(skeleton: Skeleton, joint: int) -> list[int]:

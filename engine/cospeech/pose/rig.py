@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,10 +34,24 @@ def at_rest(skeleton: Skeleton, rotations: np.ndarray = quat.IDENTITY) -> Motion
 T_POSE = at_rest(HUMANOID).positions()[0]
 
 
+class BoneTurns(NamedTuple):
+    """The constants of `Rig.from_humanoid`, with a row for each of `Rig.bones`.
+
+    With `world` as the humanoid's world rotations, a bone's local rotation is
+    `before * inverse(world[anchor]) * world[joint] * after`. An anchor of -1 stands for no turn.
+    """
+
+    joints: np.ndarray  # (bones,) indices into the humanoid's joints
+    anchors: np.ndarray  # (bones,) likewise, or -1
+    before: np.ndarray  # (bones, 4)
+    after: np.ndarray  # (bones, 4)
+
+
 class Rig:
     """A skeleton that stands at rest, in its own axes and units.
 
     `rest` holds its local rotations there. `end_sites` gives the tips of joints without children.
+    `stated` holds bones that need no finding. `warnings` says which parts will stay still.
     """
 
     def __init__(
@@ -44,9 +59,11 @@ class Rig:
         skeleton: Skeleton,
         rest: np.ndarray = quat.IDENTITY,
         end_sites: Mapping[int, np.ndarray] | None = None,
+        stated: Mapping[str, int | None] | None = None,
     ) -> None:
         self.skeleton = skeleton
-        found = match_bones(skeleton)
+        found = match_bones(skeleton, stated)
+        self.warnings: list[str] = []
         self.bones = {name: found[name] for name in HUMANOID.joints if name in found}
         self.rest = at_rest(skeleton, rest)
         self._world = self.rest.world_rotations()[0]
@@ -67,6 +84,20 @@ class Rig:
             quat.inverse(turned[self._ours]), self._world[list(self.bones.values())]
         )
         self._anchors, self._to_parents = self._parent_frames()
+
+    def bone_turns(self) -> BoneTurns:
+        anchors = np.array([-1, *self._anchors[1:]])
+        return BoneTurns(np.array(self._ours), anchors, self._to_parents, self._twists)
+
+    def moved(self, motion: Motion) -> tuple[dict[int, np.ndarray], dict[int, np.ndarray]]:
+        """By joint, every local rotation (frames, 4) and translation (frames, 3) that changes.
+
+        Prefer this to `from_humanoid`. It also carries the joints that do not hang from the part
+        of the body that they belong to, such as a foot under an IK target.
+        """
+        rotations, hips = self.from_humanoid(motion)
+        turns = dict(zip(self.bones.values(), rotations.swapaxes(0, 1), strict=True))
+        return turns, {self.bones["hips"]: hips}
 
     def from_humanoid(self, motion: Motion) -> tuple[np.ndarray, np.ndarray]:
         """Local rotations of `bones` (frames, bones, 4), and the hips' translation (frames, 3).
