@@ -1,6 +1,7 @@
 """An avatar's triangles, and how its bones move them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from cospeech.formats.gltf_primitive import Primitive
 from cospeech.pose import rotations as quat
 from cospeech.pose.face import FACE
 from cospeech.pose.motion import Motion
+from cospeech.pose.rig import Rig
 
 _BLOCK = 64  # frames whose transforms are worked out at once
 
@@ -35,8 +37,14 @@ class AvatarMesh:
 
 def avatar_meshes(avatar: Avatar) -> list[AvatarMesh]:
     """Every primitive of the scene that is skinned, or hangs from the hips or a bone below."""
-    try:
+    with reading_meshes():
         return list(_meshes(avatar))
+
+
+@contextmanager
+def reading_meshes() -> Iterator[None]:
+    try:
+        yield
     except (KeyError, IndexError, TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"the avatar's mesh is damaged ({error!r}); export it again") from error
 
@@ -52,14 +60,26 @@ def posed_vertices(
 
 
 def joint_moves(avatar: Avatar, motion: Motion) -> np.ndarray:
-    """(frames, joints, 4, 3): each takes a row `x y z 1` from the rest pose to the frame's."""
-    rig = avatar.rig
+    """`rig_moves`, with the jaw and the eyes."""
+    face = {}
+    if FACE in motion.channels:
+        face = avatar.face.bones.rotations(
+            avatar.face.fit.bones, controls_of(motion.channels[FACE])
+        )
+    return rig_moves(avatar.rig, motion, face)
+
+
+def rig_moves(
+    rig: Rig, motion: Motion, others: Mapping[int, np.ndarray] | None = None
+) -> np.ndarray:
+    """(frames, joints, 4, 3): each takes a row `x y z 1` from the rest pose to the frame's.
+
+    `others` holds local rotations (frames, 4) for joints that are not among the rig's `bones`.
+    """
     local = np.repeat(rig.rest.rotations, len(motion), 0)
     local[:, list(rig.bones.values())], hips = rig.from_humanoid(motion)
-    if FACE in motion.channels:
-        controls = controls_of(motion.channels[FACE])
-        for joint, turns in avatar.face.bones.rotations(avatar.face.fit.bones, controls).items():
-            local[:, joint] = turns
+    for joint, turns in (others or {}).items():
+        local[:, joint] = turns
     posed, rest = (np.zeros((count, local.shape[1], 4, 4)) for count in (len(motion), 1))
     for matrices, turns in ((posed, local), (rest, rig.rest.rotations)):
         matrices[..., :3, :3] = quat.to_matrices(turns)

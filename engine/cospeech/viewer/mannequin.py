@@ -11,7 +11,7 @@ from cospeech.pose.humanoid import FINGERS, HUMANOID, JOINT, SIDES
 from cospeech.pose.motion import Motion
 from cospeech.pose.rig import T_POSE
 from cospeech.viewer.head import head_parts
-from cospeech.viewer.mesh import Mesh, joined
+from cospeech.viewer.mesh import Mesh, joined, vertex_normals
 
 _SKIN, _DARK = (236, 196, 160), (58, 48, 48)
 COLOURS = {
@@ -135,9 +135,7 @@ def _shape(
             np.stack([grid[:-2], beside[1:-1], grid[1:-1]], -1),
         ]
     ).reshape(-1, 3)
-    a, b, c = vertices[faces.T]
-    normals = np.zeros_like(vertices)
-    np.add.at(normals, faces, np.cross(b - a, c - a)[:, None])
+    normals = vertex_normals(vertices, faces)
     normals[grid[0]], normals[grid[-1]] = -axis, axis
     joints, weights = (np.tile(row, (len(vertices), 1)) for row in ((JOINT[joint], 0), (1.0, 0.0)))
     return Mesh(vertices, quat.normalised(normals), joints, weights, faces)

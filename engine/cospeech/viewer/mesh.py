@@ -61,3 +61,11 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
             if any(name in mesh.morphs for mesh in meshes)
         },
     )
+
+
+def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(vertices, 3), not of unit length. Larger triangles count for more."""
+    a, b, c = vertices[faces.T]
+    normals = np.zeros_like(vertices)
+    np.add.at(normals, faces, np.cross(b - a, c - a)[:, None])
+    return normals

@@ -1,39 +1,26 @@
-"""Draw the mannequin on the CPU, with no window or graphics driver."""
+"""Draw the mannequin or an avatar on the CPU, with no window or graphics driver."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache
 
 import numpy as np
 from PIL import Image
 
 from cospeech.pose import rotations as quat
-from cospeech.pose.face import FACE
-from cospeech.pose.humanoid import JOINT
 from cospeech.pose.motion import Motion
-from cospeech.pose.rig import T_POSE
-from cospeech.viewer.mannequin import BACKGROUND, COLOURS, mannequin, skinning_transforms
-from cospeech.viewer.mesh import Mesh, joined
+from cospeech.viewer.figure import Figure, mannequin_figure
+from cospeech.viewer.mannequin import BACKGROUND
+from cospeech.viewer.raster import LIGHT, NEARNESS, U, V, X, Y, draw
 
-_OVERSAMPLE = 2
-# One 8-bit palette holds the shades of every colour, and the floor. Small features need few.
-_BROAD = {COLOURS[name] for name in ("skin", "shirt", "trousers", "dark")}
-_SHADES = {colour: 50 if colour in _BROAD else 13 for colour in COLOURS.values()}
-_FIRST_SHADE = dict(zip(_SHADES, np.cumsum([0, *_SHADES.values()]), strict=False))
-_FLOOR = sum(_SHADES.values())
-_MID_FACE = np.append(T_POSE[JOINT["head"]] + (0, 0.07, 0.02), 1)  # what a close-up centres on
-_CLOSE_UP_FLOOR = T_POSE[JOINT["chest"], 1]  # A close-up leaves out the body below this height.
-_DISTANCE = 4.0  # metres from the camera to the figure
+# Lengths here are metres for a figure as tall as the mannequin, and scale with any other's height.
+_HEIGHT = 1.788
+_DISTANCE = 4.0  # from the camera to the figure
+_DEPTH = 1.5  # How far in front of the figure's place, and behind it, near things hide far ones.
+_SHADOW_RADIUS = 0.4
 _PITCH = np.radians(6)
-_KEY_LIGHT = quat.normalised(np.array([-0.45, 0.6, 0.66], np.float32))
-_PALETTE = (
-    np.concatenate(
-        [np.outer(np.linspace(0.3, 1.04, count), colour) for colour, count in _SHADES.items()]
-        + [np.outer([1, 0.86], BACKGROUND)]
-    )
-    .clip(0, 255)
-    .astype(np.uint8)
-)
+# A key light from the upper left, and a fill from the camera. They turn with the camera.
+_LIGHTS = quat.normalised(np.array([[-0.45, 0.6, 0.66], [0, 0, 1]], np.float32))
+_STRENGTHS = np.array([0.41, 0.2], np.float32)
+_AMBIENT = 0.44
 
 
 def render_frames(
@@ -43,106 +30,103 @@ def render_frames(
     upper_body: bool = False,
     headroom: float = 0,
     close_up: bool = False,
+    figure: Figure | None = None,
 ) -> Iterator[Image.Image]:
     """An RGB picture of each frame. A positive yaw turns the figure towards its own left.
 
     The camera stands still, in front of the figure's mean place. `headroom` adds metres at the top.
-    With `close_up`, it follows the head instead, which fills the picture.
+    With `close_up`, it follows the head instead, which fills the picture. The figure is the
+    mannequin unless another is given.
     """
-    if not len(motion):
-        return
-    mesh, first_shade, shade_count = _figure(close_up)
-    width, height = (side * _OVERSAMPLE for side in size)
-    hips_height = motion.root[:, 1].mean()  # lower when the figure sits
-    centre_height, metres_high = (hips_height + 0.435, 1.3) if upper_body else (0.9, 2.15)
-    centre_height, metres_high = centre_height + headroom / 2, metres_high + headroom
-    if close_up:
-        metres_high = 0.32
-    centre = np.array([motion.root[:, 0].mean(), centre_height, motion.root[:, 2].mean()])
-    view = quat.multiply(*quat.from_rotvec(np.diag([_PITCH, np.radians(yaw_degrees), 0])[:2]))
-    to_view = quat.rotate(view, np.eye(3)).astype(np.float32)  # acts on rows
-    lights = to_view @ np.c_[_KEY_LIGHT, (0, 0, 1)]  # they turn with the camera
-
-    def project(points: np.ndarray) -> np.ndarray:
-        x, y, z = ((points - centre) @ to_view).T
-        nearness = _DISTANCE / np.maximum(_DISTANCE - z, _DISTANCE / 4)
-        scale = nearness * height / metres_high
-        return np.stack([width / 2 + x * scale, height / 2 - y * scale, nearness], 1)
-
-    around = np.linspace(0, 2 * np.pi, 32, endpoint=False)
-    shadow = 0.4 * np.stack([np.sin(around), 0 * around, np.cos(around)], 1)
-    fan = np.stack([np.zeros(30, int), np.arange(1, 31), np.arange(2, 32)], 1)
-    faces = np.concatenate([mesh.faces, len(mesh.vertices) + fan])
-
-    for first in range(0, len(motion), 64):
-        part = motion[first : first + 64]
-        values = part.channels.get(FACE, [None] * len(part))
-        for transforms, root, face in zip(
-            skinning_transforms(part), part.root, values, strict=True
-        ):
-            points, normals = mesh.posed(transforms, face)
-            if close_up:
-                centre[:] = _MID_FACE @ transforms[JOINT["head"]]
-            key, fill = (normals @ lights).clip(0).T
-            light = 0.2 + 0.55 * key + 0.27 * fill
-            shades = first_shade + 1 + light.clip(0, 1) * (shade_count - 2)
-            floor = project(shadow + root * (1, 0, 1)) * (1, 1, 0.1)  # behind everything
-            corners = np.c_[
-                np.concatenate([project(points), floor]), np.r_[shades, [_FLOOR + 1.5] * 32]
-            ]
-            image = Image.fromarray(_rasterise(corners, faces, width, height))
-            image.putpalette(_PALETTE.tobytes())
-            yield image.convert("RGB").reduce(_OVERSAMPLE)
+    if len(motion):
+        figure = figure or mannequin_figure()
+        camera = Camera(figure, motion, size, yaw_degrees, upper_body, headroom, close_up)
+        yield from (camera.picture(*pose) for pose in figure.poses(motion))
 
 
-@cache
-def _figure(close_up: bool) -> tuple[Mesh, np.ndarray, np.ndarray]:
-    """One mesh, with each vertex's first index in the palette and its number of shades."""
-    meshes = mannequin()
-    mesh = joined(list(meshes.values()))
-    if close_up:
-        shown = (mesh.vertices[mesh.faces, 1] > _CLOSE_UP_FLOOR).any(1)
-        mesh = replace(mesh, faces=mesh.faces[shown])
-    shades = [(_FIRST_SHADE[COLOURS[name]], _SHADES[COLOURS[name]]) for name in meshes]
-    first, count = np.repeat(shades, [len(part.vertices) for part in meshes.values()], 0).T
-    return mesh, first, count
+class Camera:
+    """One view of a motion. Several can share the figure's poses. See `render_frames`."""
 
+    def __init__(
+        self,
+        figure: Figure,
+        motion: Motion,
+        size: tuple[int, int],
+        yaw_degrees: float = 0,
+        upper_body: bool = False,
+        headroom: float = 0,
+        close_up: bool = False,
+    ) -> None:
+        self._figure, self._size = figure, size
+        self._floor, top = float(figure.rest[1].min()), float(figure.rest[1].max())
+        self._unit = unit = (top - self._floor) / _HEIGHT
+        self._hips = np.append(figure.joints[figure.hips], 1)
+        some = motion[:: max(len(motion) // 32, 1)]
+        self._centre = (self._hips @ figure.moves(some)[:, figure.hips]).mean(0)
+        low, high = self._floor - 0.175 * unit, top + 0.187 * unit
+        if upper_body:  # The hips are lower when the figure sits.
+            low = self._centre[1] - 0.215 * unit
+            high = self._centre[1] + top - self._hips[1] + 0.192 * unit
+        high += headroom * unit
+        self._centre[1], span = (low + high) / 2, high - low
+        self._face = None
+        if close_up:
+            head = max(top - figure.joints[figure.head, 1], 0.1 * unit)
+            self._face = np.append(figure.joints[figure.head] + (0, 0.35 * head, 0.1 * head), 1)
+            span = 1.6 * head
+        self._scale = size[1] / span  # pixels a metre
+        view = quat.multiply(*quat.from_rotvec(np.diag([_PITCH, np.radians(yaw_degrees), 0])[:2]))
+        self._to_view = quat.to_matrices(view).T.astype(np.float32)  # acts on columns
+        # (3, 4): to the picture's right, left, front and back, along the floor
+        right = self._to_view[0]
+        front = np.cross(right, (0, 1, 0))
+        self._compass = np.array([right, -right, front, -front]).T
+        self._lights = _LIGHTS @ self._to_view
+        atlas = figure.atlas(self._scale)
+        self._texels = atlas.texels
+        # Two-sided triangles that are seen from behind use a second copy of their corners.
+        self._corners = np.zeros((6, 1 + figure.two_sided.any(), atlas.uv.shape[1]), np.float32)
+        self._corners[[U, V]] = atlas.uv[:, None]
 
-def _rasterise(corners: np.ndarray, faces: np.ndarray, width: int, height: int) -> np.ndarray:
-    """(height, width) palette indices, from corners of x, y, nearness and palette index."""
-    a, b, c = corners[faces.T, :2]
-    faces = faces[(b - a)[:, 0] * (c - a)[:, 1] < (b - a)[:, 1] * (c - a)[:, 0]]  # facing us
-    faces = np.take_along_axis(faces, corners[faces, 1].argsort(1), 1)
-    top, middle, bottom = np.moveaxis(corners.T.astype(np.float32)[:, faces], 2, 0)
+    def picture(self, vertices: np.ndarray, normals: np.ndarray, moves: np.ndarray) -> Image.Image:
+        """From one of `Figure.poses`."""
+        figure, corners = self._figure, self._corners
+        if self._face is not None:
+            self._centre = self._face @ moves[figure.head]
+        x, y, corners[NEARNESS] = self._projected(vertices)
+        corners[X], corners[Y] = x, y
+        facing = self._lights @ normals
+        for light, sign in zip(corners[LIGHT], (1, -1), strict=False):
+            dark = 1 - _AMBIENT - _STRENGTHS @ np.maximum(sign * facing, 0)
+            light[:] = np.minimum(1 - figure.shading * dark, 1)
 
-    # Cut each triangle into rows, then each row into pixels.
-    face, y = _whole_numbers_between(top[1], bottom[1], height)
-    top, middle, bottom = (corner.take(face, 1) for corner in (top, middle, bottom))
-    upper = y < middle[1]
-    long = _on_edge(top, bottom, y)
-    short = _on_edge(np.where(upper, top, middle), np.where(upper, middle, bottom), y)
-    left, right = np.minimum(long[0], short[0]), np.maximum(long[0], short[0])
-    row, x = _whole_numbers_between(left, right, width)
-    share = (x - long[0].take(row)) / (short[0] - long[0]).take(row)
-    nearness, shade = long[2:].take(row, 1) + share * (short - long)[2:].take(row, 1)
+        faces, two_sided = figure.faces, figure.two_sided
+        # A triangle is out of sight if all its corners are beyond the same side of the picture.
+        sides = [x < 0, x > self._size[0], y < 0, y > self._size[1]]
+        beyond = sum(side.view(np.uint8) << bit for bit, side in enumerate(sides))
+        if np.any(beyond):
+            seen = np.flatnonzero(np.bitwise_and.reduce(np.take(beyond, faces)) == 0)
+            faces, two_sided = faces.take(seen, 1), two_sided.take(seen)
+        (xa, xb, xc), (ya, yb, yc) = x.take(faces), y.take(faces)
+        away = (xb - xa) * (yc - ya) >= (yb - ya) * (xc - xa)
+        kept = np.flatnonzero(~away | two_sided)
+        faces = faces.take(kept, 1) + len(x) * away.take(kept)
+        return draw(
+            corners.reshape(6, -1), faces, self._texels, self._size, BACKGROUND, self._shadow(moves)
+        )
 
-    # With depth in the high bits, the largest value at a pixel is the nearest surface's.
-    pixels = np.full(width * height, _FLOOR, np.int32)
-    values = (nearness * 2**20).astype(np.int32) << 8 | shade.astype(np.int32)
-    np.maximum.at(pixels, (y.astype(np.intp) * width).take(row) + x.astype(np.intp), values)
-    return pixels.astype(np.uint8).reshape(height, width)
+    def _shadow(self, moves: np.ndarray) -> tuple[float, float, float, float]:
+        """The middle of the shadow on the floor, and its two radii, in pixels."""
+        place = self._hips @ moves[self._figure.hips]
+        place[1] = self._floor
+        rim = place[:, None] + _SHADOW_RADIUS * self._unit * self._compass
+        x, y, _ = self._projected(rim)
+        return x.mean(), y.mean(), np.ptp(x) / 2, np.ptp(y) / 2
 
-
-def _on_edge(start: np.ndarray, end: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return start + (y - start[1]) / (end[1] - start[1]) * (end - start)
-
-
-def _whole_numbers_between(
-    low: np.ndarray, high: np.ndarray, limit: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Those in each range [low, high) that lie in [0, limit), after the index of their range."""
-    first, end = (np.ceil(bound).clip(0, limit).astype(np.intp) for bound in (low, high))
-    counts = end - first
-    owner = np.repeat(np.arange(len(counts)), counts)
-    numbers = np.arange(len(owner)) + np.repeat(end - counts.cumsum(), counts)
-    return owner, numbers.astype(np.float32)
+    def _projected(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """From (3, points): pixels across and down, and nearness from 0 to 1."""
+        x, y, z = self._to_view @ (points - self._centre.astype(np.float32)[:, None])
+        z /= self._unit
+        scale = float(self._scale * _DISTANCE) / np.maximum(_DISTANCE - z, _DISTANCE / 4)
+        nearness = (0.5 + z / (2 * _DEPTH)).clip(0.01, 0.99)
+        return self._size[0] / 2 + x * scale, self._size[1] / 2 - y * scale, nearness
