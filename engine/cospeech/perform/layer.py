@@ -12,6 +12,7 @@ import numpy as np
 
 from cospeech.gestures.gesture import Point
 from cospeech.perform.timeline import Timeline
+from cospeech.pose.build import Build
 from cospeech_client.wire import Event
 
 State = TypeVar("State")
@@ -51,6 +52,7 @@ class Direction:
     settling: bool = False  # the clip is ending, so come to the rest pose and stay there
     quiet_from: int | None = None  # in a clip that will settle, the frame after its speech
     thinking: bool = False  # until the agent next speaks, or is interrupted
+    build: Build | None = None  # the avatar's; None is the mannequin's, which needs no fit
     known_ahead: bool = False  # the speech is not live, so the timeline holds what is coming
 
 

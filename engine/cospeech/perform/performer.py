@@ -23,6 +23,7 @@ from cospeech.perform.layer import (
     Layer,
     Point,
 )
+from cospeech.perform.layers.body import BodyLayer
 from cospeech.perform.layers.gaze import GazeLayer
 from cospeech.perform.layers.gestures import GestureLayer
 from cospeech.perform.layers.lap import LapLayer
@@ -85,6 +86,7 @@ class Performer:
             ListeningLayer(),
             GestureLayer(library),
             LapLayer(),
+            BodyLayer(),
         ]
         self._has_face = face
         if face:

@@ -19,6 +19,8 @@ from cospeech.perform.performer import Performer, default_performer
 from cospeech.perform.schedule import WINDOW, Schedule
 from cospeech.perform.timeline import Timeline
 from cospeech.pose import rotations as quat
+from cospeech.pose.body import Body
+from cospeech.pose.build import build_of
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion, concatenate
 from cospeech.speech.features import first_sample, whole_frames
@@ -84,6 +86,10 @@ class GestureStream:
         if name not in POSTURES:
             raise UserError(f"there is no posture {name!r}; choose from {', '.join(POSTURES)}")
         self.role.direction.posture = name
+
+    def body(self, body: Body | None) -> None:
+        """Fit the arms to this avatar from the next frame on; None is the mannequin."""
+        self.role.direction.build = body and build_of(body)
 
     def think(self, queued_seconds: float | None = None) -> None:
         """Look thoughtful from the next frame, until new speech of its own or an interrupt.

@@ -17,7 +17,8 @@ FOREARM = float(HUMANOID.offsets[JOINT["leftHand"], 0])
 # share its sign blend through natural poses.
 MID_UPPER_ARM = quat.multiply(*quat.from_rotvec(np.radians([[-45, 0, 0], [0, 0, -55]])))
 
-_SHORTEST, _LONGEST = 0.13, 0.992 * (UPPER_ARM + FOREARM)  # the elbow bends 15 to 153 degrees
+# The wrist's distance from the shoulder, in arm lengths. The elbow bends 15 to 153 degrees.
+_SHORTEST, LONGEST = 0.13 / (UPPER_ARM + FOREARM), 0.992
 _MOST_TWIST = np.radians(105)  # either way from the thumb-up position
 _MOST_FLEXION = np.sin(np.radians(70))
 _TO_LITTLE_FINGER, _TO_THUMB = -np.sin(np.radians(40)), np.sin(np.radians(28))
@@ -26,32 +27,39 @@ _Vector = tuple[Any, Any, Any]  # x, y and z: three scalars, or three arrays
 
 
 def solve_arm(
-    reach: np.ndarray, fingers: np.ndarray, palm: np.ndarray, elbow: np.ndarray
+    reach: np.ndarray,
+    fingers: np.ndarray,
+    palm: np.ndarray,
+    elbow: np.ndarray,
+    bones: np.ndarray | None = None,
 ) -> np.ndarray:
     """(..., 3, 4) rotations of the upper arm, the forearm and the hand.
 
     The goals share one shape, (..., 3), and are in the axes of the upper arm's parent. `reach`
     runs from the shoulder joint to the wrist, in metres. The others are directions of any length:
     where the straight fingers point, where the palm faces, and where the elbow sticks out.
-    A goal beyond a joint's range gives the nearest pose within it.
+    A goal beyond a joint's range gives the nearest pose within it. `bones` is (..., 2), the lengths
+    of the upper arm and the forearm, if they are not the humanoid's.
     """
     # Vectors are split into components. For a single arm those are scalars, on which arithmetic
     # is ten times as fast as on arrays, and a live character has only an arm or two to solve.
     if 3 < reach.size <= 3 * _FEW:
-        arms = zip(*(goal.reshape(-1, 3) for goal in (reach, fingers, palm, elbow)), strict=True)
+        given = [reach, fingers, palm, elbow, *([] if bones is None else [bones])]
+        arms = zip(*(each.reshape(reach.size // 3, -1) for each in given), strict=True)
         return np.array([solve_arm(*goals) for goals in arms]).reshape(*reach.shape[:-1], 3, 4)
     to_wrist, to_elbow, to_palm = _split(reach), _split(elbow), _split(palm)
+    upper, lower = (UPPER_ARM, FOREARM) if bones is None else _split(bones)
     distance = _dot(to_wrist, to_wrist) ** 0.5 + 1e-9
     along = _scaled(to_wrist, 1 / distance)
     y_axis = _normalised(_cross(along, to_elbow))  # the elbow's hinge
     aside = _cross(y_axis, along)
-    distance = _within(distance, _SHORTEST, _LONGEST)
-    cos_lift = (distance + (UPPER_ARM**2 - FOREARM**2) / distance) / (2 * UPPER_ARM)
+    distance = _within(distance, _SHORTEST * (upper + lower), LONGEST * (upper + lower))
+    cos_lift = _within((distance + (upper**2 - lower**2) / distance) / (2 * upper), -1, 1)
     sin_lift = (1 - cos_lift * cos_lift) ** 0.5
     x_axis = _sum(along, cos_lift, aside, sin_lift)
     z_axis = _sum(along, sin_lift, aside, -cos_lift)
-    cos_bend = (distance * cos_lift - UPPER_ARM) / FOREARM
-    sin_bend = distance * sin_lift / FOREARM
+    cos_bend = (distance * cos_lift - upper) / lower
+    sin_bend = distance * sin_lift / lower
     forearm = _sum(x_axis, cos_bend, z_axis, sin_bend)
     thumb_side = _sum(z_axis, cos_bend, x_axis, -sin_bend)
 
@@ -86,9 +94,10 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-18)[..., None]
 
 
-def _split(vectors: np.ndarray) -> _Vector:
-    x, y, z = vectors.ravel().tolist() if vectors.size == 3 else vectors.reshape(-1, 3).T
-    return x, y, z
+def _split(vectors: np.ndarray) -> Any:
+    """The components on the last axis: scalars for one vector, and otherwise flat arrays."""
+    width = vectors.shape[-1]
+    return vectors.ravel().tolist() if vectors.size == width else vectors.reshape(-1, width).T
 
 
 def _dot(a: _Vector, b: _Vector) -> Any:
@@ -111,7 +120,7 @@ def _normalised(a: _Vector) -> _Vector:
     return _scaled(a, (_dot(a, a) + 1e-18) ** -0.5)
 
 
-def _within(value: Any, low: float, high: float) -> Any:
+def _within(value: Any, low: Any, high: Any) -> Any:
     if isinstance(value, float):
         return min(max(value, low), high)
     return np.minimum(np.maximum(value, low), high)

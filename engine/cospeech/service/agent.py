@@ -12,10 +12,11 @@ from cospeech.errors import UserError
 from cospeech.perform.draft import Order
 from cospeech.perform.schedule import WINDOW
 from cospeech.perform.stream import GestureStream
+from cospeech.pose.body import Body
 from cospeech.pose.motion import Motion
 from cospeech.service.clock import FrameClock
 from cospeech.service.intake import Intake
-from cospeech.service.messages import Audio, Hear, Restore, Say, Style, Think
+from cospeech.service.messages import Audio, Hear, Restore, Say, Style, Think, measures_in
 from cospeech.service.partner_audio import PartnerAudio
 from cospeech.service.playout import Playout
 from cospeech.service.sources import Silence, Source
@@ -72,7 +73,8 @@ class Agent:
         self.file: FileSource | None = None
         self.partner = PartnerAudio(stream)
         self.style: Style | None = None  # the last that a client chose
-        self._posture_chosen = False  # by a client
+        self._posture_chosen = self._body_chosen = False  # by a client
+        self._body: Body | None = None
         self.removed = False
         self._sources: list[Source] = [self.utterances, self.live, Silence(stream)]
         self._mode = stream.schedule  # for live audio and files
@@ -126,6 +128,11 @@ class Agent:
     def set_posture(self, name: str) -> None:
         self.stream.posture(name)
         self._posture_chosen = True
+
+    def set_body(self, body: Body | None) -> None:
+        if body != self._body:  # Some clients repeat it, in case the engine has restarted.
+            self.stream.body(body)
+        self._body, self._body_chosen = body, True
 
     def words(self, text: str) -> None:
         self._check_text(len(text) + 1)
@@ -226,6 +233,7 @@ class Agent:
             "intensity": self.style and self.style.intensity,
             "utterances": list(self.utterances.unended),
             "posture": self.stream.role.direction.posture,
+            "body": self._body is not None,
             "thinking": self.stream.role.direction.thinking,
         }
 
@@ -252,6 +260,8 @@ class Agent:
     def _restore(self, earlier: Restore | None) -> None:
         if not earlier:
             return
+        if not self._body_chosen and (body := measures_in(earlier)):
+            self.set_body(body)
         if not self.style and (earlier.style, earlier.intensity) != (None, None):
             intensity = 1.0 if earlier.intensity is None else earlier.intensity
             self.set_style(Style(self.name, earlier.style or "", intensity))

@@ -1,7 +1,7 @@
 """Requests, as docs/protocol.md defines them. What `parse` returns is safe to act on."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from cospeech.choices import PostureName
 from cospeech.errors import UserError
+from cospeech.pose import body
 from cospeech_client.wire import DEFAULT_AGENT
 
 Name = Annotated[str, Meta(min_length=1, max_length=64)]
@@ -24,6 +25,7 @@ class Restore(msgspec.Struct, forbid_unknown_fields=True):
     style: Blend | None = None
     intensity: float | None = None
     posture: PostureName | None = None
+    body: msgspec.Raw = msgspec.Raw()  # It is long, so it is decoded only if it is needed.
 
 
 class Request(msgspec.Struct, tag_field="op", tag=str.lower, forbid_unknown_fields=True):
@@ -114,6 +116,10 @@ class Posture(Request, kw_only=True):
     name: Name
 
 
+class Body(Request):
+    measures: body.Body | None = None
+
+
 class Create(Request):
     seed: Annotated[int, Meta(ge=0)] | None = None
 
@@ -131,15 +137,24 @@ class Status(Request):
 
 
 _SPEECH = Audio | Say | Words | Hear | Interrupt
-_DIRECTIONS = Style | Look | Gesture | Think | Posture
+_DIRECTIONS = Style | Look | Gesture | Think | Posture | Body
 _DECODER = msgspec.msgpack.Decoder(_SPEECH | _DIRECTIONS | Create | Remove | Status)
+_MEASURES = msgspec.msgpack.Decoder(body.Body | None)
 
 
 def parse(payload: bytes | memoryview, max_mb: int) -> Request:
     if len(payload) > max_mb * 2**20:
         raise UserError(f"the message is over {max_mb} MB; send the audio in chunks")
+    return _decoded(_DECODER, payload)
+
+
+def measures_in(restore: Restore) -> body.Body | None:
+    return _decoded(_MEASURES, restore.body) if len(restore.body) else None
+
+
+def _decoded(decoder: msgspec.msgpack.Decoder, payload: Any) -> Any:
     try:
-        return _DECODER.decode(payload)
+        return decoder.decode(payload)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise UserError(f"bad request ({str(error)[:200]}); see docs/protocol.md") from error
 

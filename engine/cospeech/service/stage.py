@@ -104,6 +104,8 @@ class Stage:
                 agent.think(request)
             case messages.Posture():
                 agent.set_posture(request.name)
+            case messages.Body():
+                agent.set_body(request.measures)
             case messages.Words():
                 agent.words(request.text)
             case messages.Style():
