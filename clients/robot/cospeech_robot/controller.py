@@ -10,6 +10,7 @@ import numpy as np
 from cospeech.errors import UserError
 from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import JOINT
+from cospeech_client import Pose
 from cospeech_client.wire import FPS
 from cospeech_robot.limiter import Limiter
 from cospeech_robot.robot import Robot
@@ -56,8 +57,9 @@ class Controller:
         away = np.abs(self._limiter.angles - self.robot.rest).max()
         return away < 0.005 and np.abs(self._limiter.velocities).max() < 0.02
 
-    def offer(self, rotations: np.ndarray) -> None:
-        """A pose's (joints, 4) rotations. A bad one sends the robot to rest."""
+    def offer(self, pose: Pose | np.ndarray) -> None:
+        """Take a pose, or just its (joints, 4) rotations. A bad one sends the robot to rest."""
+        rotations = pose.rotations if isinstance(pose, Pose) else np.asarray(pose)
         if rotations.shape != (len(JOINT), 4):
             return self.reject("it is not the humanoid's")
         if not (np.abs(np.linalg.norm(rotations, axis=1) - 1) < 0.01).all():

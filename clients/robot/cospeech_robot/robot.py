@@ -1,5 +1,6 @@
-"""A robot's description, and the mapping file that ties it to the humanoid."""
+"""A robot, and the mapping file that ties it to the humanoid."""
 
+import logging
 import tomllib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -10,11 +11,15 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.pose.humanoid import JOINT, SIDES
+from cospeech_robot.description import Description, read_description
+from cospeech_robot.t_pose import TPoseCheck
 
-UNITREE_G1 = Path(__file__).with_name("unitree_g1.toml")
+log = logging.getLogger("cospeech.robot")
+
+MAPPINGS = {file.stem: file for file in sorted(Path(__file__).parent.glob("*.toml"))}
 _REQUIRED_BONES = [side + bone for side in SIDES for bone in ("UpperArm", "LowerArm")]
 _SETTINGS = ("velocity", "acceleration", "clearance", "links", "joints")
-_JOINT_SETTINGS = ("rest", "t_pose", "range", "velocity", "acceleration")
+_JOINT_SETTINGS = ("rest", "t_pose", "range", "velocity", "acceleration", "optional")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +40,15 @@ class Robot:
     acceleration: np.ndarray  # a second squared
     clearance: float  # metres
 
+    def qpos(self, angles: np.ndarray) -> np.ndarray:
+        """MuJoCo's positions of all joints, with the driven ones at `angles`."""
+        qpos = self.standing.copy()
+        qpos[self.addresses] = angles
+        return qpos
+
     def place(self, data: mujoco.MjData, angles: np.ndarray) -> mujoco.MjData:
         """Move every body and geom in `data` to where `angles` put them."""
-        data.qpos = self.standing
-        data.qpos[self.addresses] = angles
+        data.qpos = self.qpos(angles)
         mujoco.mj_kinematics(self.model, data)
         return data
 
@@ -51,45 +61,70 @@ class Robot:
         return list(distinct.values())
 
 
-def load_robot(description: Path, mapping: Path = UNITREE_G1) -> Robot:
-    """`description` is a URDF or MJCF file."""
-    model = _compile(description)
+def load_robot(description: str | Path, mapping: str | Path | None = None) -> Robot:
+    """`description` is a URDF or MJCF file.
+
+    `mapping` is a TOML file or the name of a built-in mapping. By default it is the built-in
+    mapping that fits the robot.
+    """
+    parts = read_description(Path(description))
+    file = _nearest_mapping(parts) if mapping is None else _mapping_file(mapping)
     try:
-        return _apply(tomllib.loads(mapping.read_text("utf-8")), model)
+        robot = _apply(_read(file), parts)
     except (ValueError, TypeError, AttributeError) as error:
+        cure = "see" if mapping else "it is the nearest built-in mapping; for your own, see"
         raise UserError(
-            f"{mapping.name} does not fit {description.name}: {error}; see docs/robot.md"
+            f"{file.name} does not fit {parts.name}: {error}; {cure} docs/robot.md"
         ) from error
+    if mapping is None:
+        log.info("robot: using the mapping %s", file.stem)
+    return robot
 
 
-def _compile(description: Path) -> mujoco.MjModel:
-    if description.suffix not in (".urdf", ".xml"):
-        raise UserError(f"{description} is not a robot; give a .urdf file, or MJCF as .xml")
-    try:
-        spec = mujoco.MjSpec.from_file(str(description))
-        spec.compiler.discardvisual = spec.compiler.fusestatic = False
-        if description.suffix == ".urdf":
-            spec.strippath = bool(spec.meshdir)  # a URDF's own paths repeat the folder
-        for geom in spec.geoms:
-            geom.contype = geom.conaffinity = 1  # gives visual meshes a convex hull too
-        return spec.compile()
-    except ValueError as error:
-        cause = " ".join(str(error).split())
-        raise UserError(f"cannot load {description} ({cause}); mend that file") from error
+def _mapping_file(mapping: str | Path) -> Path:
+    if Path(mapping).is_file():
+        return Path(mapping)
+    if str(mapping) not in MAPPINGS:
+        raise UserError(
+            f"there is no mapping {mapping}; give a TOML file, or one of {', '.join(MAPPINGS)}"
+        )
+    return MAPPINGS[str(mapping)]
 
 
-def _apply(mapping: dict, model: mujoco.MjModel) -> Robot:
+def _nearest_mapping(parts: Description) -> Path:
+    """The built-in mapping with the most names that the robot has, less those that it lacks."""
+
+    def fit(file: Path) -> int:
+        mapping = _read(file)
+        found = [link in parts.links for link in mapping["links"].values()]
+        found += [joint in parts.joints for joint in mapping["joints"]]
+        return found.count(True) - found.count(False)
+
+    return max(MAPPINGS.values(), key=fit)
+
+
+def _read(file: Path) -> dict:
+    return tomllib.loads(file.read_text("utf-8-sig"))
+
+
+def _apply(mapping: dict, parts: Description) -> Robot:
     _require(_SETTINGS, mapping, "it lacks these settings")
     _require(mapping, (*_SETTINGS, "held"), "these settings are unknown")
-    links, joints, held = mapping["links"], mapping["joints"], mapping.get("held", {})
+    model, links, held = parts.model, mapping["links"], mapping.get("held", {})
     _require(_REQUIRED_BONES, links, "[links] lacks these bones")
     _require(links, JOINT, "the humanoid has no such bones")
-    bodies = [model.body(index).name for index in range(model.nbody)]
-    hinges = np.flatnonzero(model.jnt_type == mujoco.mjtJoint.mjJNT_HINGE.value)
-    _require(links.values(), bodies, "the robot lacks these links")
-    _require(joints | held, [model.joint(i).name for i in hinges], "the robot lacks these hinges")
-    for name, settings in joints.items():
+    _require(links.values(), parts.links, "the robot lacks these links")
+    joints = {}
+    for name, settings in mapping["joints"].items():
         _require(settings, _JOINT_SETTINGS, f"these settings of {name} are unknown")
+        kind = parts.joints.get(name, "absent")
+        if settings.get("optional") and kind in ("fixed", "absent"):
+            log.warning("robot: %s is %s in %s, so it is not driven", name, kind, parts.name)
+        else:
+            joints[name] = settings
+    _require_hinges(joints | held, parts)
+    if not joints:
+        raise ValueError("[joints] names nothing to drive")
 
     def column(setting: str, default: object) -> np.ndarray:
         return np.array([joint.get(setting, default) for joint in joints.values()], float)
@@ -103,7 +138,7 @@ def _apply(mapping: dict, model: mujoco.MjModel) -> Robot:
         standing[model.joint(name).qposadr] = angle
     robot = Robot(
         model=model,
-        links={bone: bodies.index(body) for bone, body in links.items()},
+        links={bone: parts.links.index(body) for bone, body in links.items()},
         joints=tuple(joints),
         addresses=model.jnt_qposadr[ids],
         dofs=model.jnt_dofadr[ids],
@@ -119,9 +154,28 @@ def _apply(mapping: dict, model: mujoco.MjModel) -> Robot:
     limits = np.r_[robot.velocity, robot.acceleration, robot.clearance]
     if not (np.isfinite(limits) & (limits > 0)).all():
         raise ValueError("velocity, acceleration and clearance must be numbers above zero")
+    if not np.isfinite(np.r_[robot.t_pose, standing]).all():
+        raise ValueError("t_pose and [held] must be angles in radians")
     in_range = np.array(robot.joints)[(lower <= robot.rest) & (robot.rest <= upper)]
     _require(joints, in_range.tolist(), "these joints rest outside their range")
+    TPoseCheck(model, robot.links, ids, robot.qpos(robot.t_pose)).run(robot.qpos(robot.rest))
     return robot
+
+
+def _require_hinges(names: Collection[str], parts: Description) -> None:
+    by_kind: dict[str, list[str]] = {}
+    for name in names:
+        by_kind.setdefault(parts.joints.get(name, "absent"), []).append(name)
+    complaints = {
+        "absent": "the robot lacks these hinges",
+        "fixed": "these joints are fixed in the URDF, so take them out of the mapping",
+    }
+    if faults := [
+        f"{complaints.get(kind, f'these are {kind} joints, not hinges')}: {', '.join(joints)}"
+        for kind, joints in by_kind.items()
+        if kind != "hinge"
+    ]:
+        raise ValueError("; ".join(faults))
 
 
 def _require(names: Iterable[str], among: Collection[str], complaint: str) -> None:

@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("description", type=Path, help="the robot's URDF or MJCF file")
-    add("--mapping", type=Path, metavar="FILE", help="links and limits (default: the Unitree G1's)")
+    add(
+        "--mapping",
+        metavar="NAME|FILE",
+        help="such as unitree_h1 (default: the built-in one that fits)",
+    )
     add("--rate", type=float, default=100, help="steps a second (default: %(default)s)")
     add_stream_options(parser)
     start = parser.add_mutually_exclusive_group()
@@ -36,10 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     with needs_extra("robot"):
         from cospeech.formats.npz import read_npz
-        from cospeech_robot.robot import UNITREE_G1, load_robot
+        from cospeech_robot.robot import load_robot
         from cospeech_robot.simulation import simulate
 
-    robot = load_robot(arguments.description, arguments.mapping or UNITREE_G1)
+    robot = load_robot(arguments.description, arguments.mapping)
     if arguments.simulate:
         print(simulate(robot, read_npz(arguments.simulate), arguments.rate))
     else:
