@@ -5,21 +5,31 @@ import tarfile
 import threading
 import time
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 
 import msgpack
 import mujoco
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 
 from clients import peers
+from clients.robots import (
+    COMMAND,
+    RATE,
+    TOY,
+    TOY_MAPPING,
+    assert_safe,
+    contacts,
+    drive,
+    flailing,
+    gesture,
+    held,
+    stick_h1,
+)
 from cospeech.cli import main
 from cospeech.errors import UserError
 from cospeech.formats.npz import write_npz
-from cospeech.pose.humanoid import HUMANOID, JOINT, joints_named
-from cospeech.pose.motion import Motion
+from cospeech.pose.humanoid import JOINT
 from cospeech.viewer.app import Viewer
 from cospeech_client import Client, Subscriber
 from cospeech_robot.collision import SelfCollision
@@ -27,13 +37,10 @@ from cospeech_robot.controller import Controller
 from cospeech_robot.follow import follow
 from cospeech_robot.robot import load_robot
 from cospeech_robot.simulation import audit, direction_errors, simulate
+from cospeech_robot.t_pose import TPoseCheck
 from cospeech_robot.view import RobotView
 from files import rigs
 from files.sounds import voice
-
-TOY, TOY_MAPPING = (Path(__file__).parent / f"robot/toy.{kind}" for kind in ("urdf", "toml"))
-COMMAND = ["robot", str(TOY), "--mapping", str(TOY_MAPPING)]
-RATE = 100
 
 
 @pytest.fixture(scope="module")
@@ -54,64 +61,14 @@ def g1(g1_files):
     return load_robot(g1_files.with_suffix(".xml"))
 
 
-@pytest.fixture(params=["toy", "g1"])
+@pytest.fixture(scope="module")
+def h1(tmp_path_factory):
+    return load_robot(stick_h1(tmp_path_factory.mktemp("h1") / "h1.urdf"))
+
+
+@pytest.fixture(params=["toy", "g1", "h1"])
 def robot(request):
     return request.getfixturevalue(request.param)
-
-
-def held(frames, **degrees):
-    """A pose from joints' turns about X, then Y, then Z."""
-    angles = np.zeros((len(JOINT), 3))
-    angles[[JOINT[joint] for joint in degrees]] = list(degrees.values())
-    rotations = Rotation.from_euler("xyz", angles, degrees=True).as_quat()
-    return Motion(np.tile(rotations, (frames, 1, 1)), np.tile(HUMANOID.offsets[0], (frames, 1)))
-
-
-def gesture(frames, **more):
-    left = {"leftUpperArm": (-30, -20, -45), "leftLowerArm": (0, -80, 0), "leftHand": (20, 0, 15)}
-    right = {"rightUpperArm": (10, 35, 60), "rightLowerArm": (0, 35, 0), "rightHand": (0, 15, 10)}
-    return held(frames, chest=(0, 12, 0), **left, **right, **more)
-
-
-def flailing(seconds, seed):
-    """Arms that swing fast through the body and each other."""
-    rng, joints = np.random.default_rng(seed), joints_named("Arm", "Hand", "chest")
-    phases = rng.uniform(1, 4, (len(joints), 3)) * np.arange(30 * seconds)[:, None, None] / 30
-    turns = Rotation.from_rotvec(0.8 * np.sin(phases + rng.uniform(0, 7, (len(joints), 3))))
-    motion = held(30 * seconds, leftUpperArm=(0, -70, -70), rightUpperArm=(0, 70, 70))
-    motion.rotations[:, joints] = (
-        Rotation.from_quat(motion.rotations[:, joints]) * turns
-    ).as_quat()
-    return motion
-
-
-def drive(controller, poses):
-    """One frame's steps for each pose; None is a frame that does not come."""
-    steps = []
-    for frame, pose in enumerate(poses):
-        if pose is not None:
-            controller.offer(pose)
-        while len(steps) < (frame + 1) * controller.rate / 30:
-            steps.append(list(controller.step().values()))
-    return np.array(steps)
-
-
-def contacts(robot, angles):
-    """The pairs of bodies that MuJoCo's own collision detection finds touching."""
-    data = robot.place(mujoco.MjData(robot.model), angles)
-    mujoco.mj_collision(robot.model, data)
-    pairs = robot.model.geom_bodyid[data.contact.geom].tolist()
-    return {tuple(pair) for pair in pairs if 0 not in pair}  # 0 holds the floor
-
-
-def assert_safe(robot, angles, rate=RATE):
-    """`angles` starts from standing still."""
-    velocities = np.diff(angles, axis=0, prepend=angles[:1]) * rate
-    assert ((robot.lower - 1e-9 <= angles) & (angles <= robot.upper + 1e-9)).all()
-    assert (np.abs(velocities) <= robot.velocity + 1e-6).all()
-    assert (np.abs(np.diff(velocities, axis=0)) * rate <= robot.acceleration + 1e-6).all()
-    by_design = contacts(robot, robot.rest)
-    assert not any(contacts(robot, step) - by_design for step in angles)
 
 
 @pytest.mark.parametrize("heading", [0, 70])
@@ -123,7 +80,7 @@ def test_limbs_point_as_the_poses_do(robot, heading):
         if bone in robot.links:
             x, y, z = points[tip] - points[bone]
             axes = data.xmat[robot.links[bone]].reshape(3, 3)
-            along_x = "left_elbow_joint" in robot.joints and "Upper" not in bone  # on the G1
+            along_x = "left_elbow_joint" in robot.joints and "Upper" not in bone  # on Unitree's
             limb = axes[:, 0] if along_x else -axes[:, 2]
             assert limb @ (z, x, y) / np.linalg.norm((x, y, z)) > np.cos(np.radians(2)), bone
 
@@ -311,6 +268,7 @@ def test_the_g1s_urdf_and_mjcf_move_alike(g1, g1_files):
         ("velocity = 1.0", "velocity = 0", "above zero"),
         ("rest = 0.3", "rest = 3", "range: left_elbow, right_elbow"),
         ("rest = 0.2", "rest = -0.3", "at rest .* left_"),
+        ("t_pose = 1.5708", "t_pose = 90", "in radians, not degrees"),
         ("clearance = 0.01", "", "lacks these settings: clearance"),
         ("[links]", "[links", "line 5"),
     ],
@@ -327,6 +285,23 @@ def test_held_joints_stand_where_the_mapping_says(tmp_path):
     robot = load_robot(TOY, tmp_path / "held.toml")
     assert "waist" not in Controller(robot).step()
     assert robot.place(mujoco.MjData(robot.model), robot.rest).joint("waist").qpos == [0.4]
+
+
+@pytest.mark.parametrize(
+    ("joint", "angle", "limb"),
+    [
+        ("left_elbow_joint", 0.84, "leftLowerArm"),
+        ("right_wrist_pitch_joint", 1.0, "rightHand"),
+        ("left_wrist_yaw_joint", -0.8, "leftHand"),
+        ("waist_yaw_joint", 0.5, "the line of the shoulders"),
+    ],
+)
+def test_a_wrong_t_pose_on_the_g1_names_its_limb_and_joint(g1, joint, angle, limb):
+    t_pose, right = g1.qpos(g1.t_pose), g1.t_pose[g1.joints.index(joint)]
+    t_pose[g1.model.joint(joint).qposadr] = angle
+    check = TPoseCheck(g1.model, g1.links, g1.model.dof_jntid[g1.dofs].tolist(), t_pose)
+    with pytest.raises(ValueError, match=f"degrees: {limb} by .*t_pose of {joint} = {right:g}$"):
+        check.run(g1.qpos(g1.rest))
 
 
 def test_the_viewer_shows_each_link_where_it_is(robot):

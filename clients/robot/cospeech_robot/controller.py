@@ -1,7 +1,7 @@
 """Poses in, joint angles out. Time is counted in steps, so it runs alike live and offline."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import mink
 import mujoco
@@ -26,6 +26,7 @@ _FOLLOW_TIME, _REST_TIME = 0.06, 0.3  # seconds: time constants
 _RESTING_SPEED = 0.25  # of the velocity limits
 _POSTURE_COST = 0.03  # settles what the pose leaves open, such as the twist of a straight arm
 _DAMPING = 0.005
+_LONGEST_WAY_TO_REST = 10.0  # seconds
 
 
 class Controller:
@@ -40,7 +41,7 @@ class Controller:
         if not FPS <= rate <= 1000:
             raise UserError(f"a rate of {rate:g} is out of range; give {FPS} to 1000 a second")
         self.robot, self.rate = robot, rate
-        self._limiter = Limiter(robot, rate, robot.rest if start is None else _angles(robot, start))
+        self.limiter = Limiter(robot, rate, robot.rest if start is None else _angles(robot, start))
         self._targets = Targets(robot)
         self._configuration = mink.Configuration(robot.model, robot.standing)
         self._tasks = [
@@ -54,8 +55,8 @@ class Controller:
 
     @property
     def at_rest(self) -> bool:
-        away = np.abs(self._limiter.angles - self.robot.rest).max()
-        return away < 0.005 and np.abs(self._limiter.velocities).max() < 0.02
+        away = np.abs(self.limiter.angles - self.robot.rest).max()
+        return away < 0.005 and np.abs(self.limiter.velocities).max() < 0.02
 
     def offer(self, pose: Pose | np.ndarray) -> None:
         """Take a pose, or just its (joints, 4) rotations. A bad one sends the robot to rest."""
@@ -83,7 +84,7 @@ class Controller:
 
     def step(self) -> dict[str, float]:
         """The next angle of each driven joint, in radians."""
-        robot, limiter = self.robot, self._limiter
+        robot, limiter = self.robot, self.limiter
         following = self._now - self._arrival <= STALE_AFTER and self._now >= self._trusted_from
         if following != self.following:
             log.info("robot: following" if following else "robot: easing to rest")
@@ -100,6 +101,14 @@ class Controller:
             limiter.step(identity, from_rest / (_REST_TIME * self.rate), speeds * _RESTING_SPEED)
         return dict(zip(robot.joints, limiter.angles.tolist(), strict=True))
 
+    def steps_to_rest(self) -> Iterator[dict[str, float]]:
+        """In place of `step`, once no more poses will be offered: the steps that end at rest."""
+        for _ in range(round(_LONGEST_WAY_TO_REST * self.rate)):
+            if self.at_rest and not self.following:
+                return
+            yield self.step()
+        log.warning("robot: its own body blocks the way to rest; it is holding still")
+
     def _tracking_objective(self) -> tuple[np.ndarray, np.ndarray]:
         # Glide from the previous pose to the latest, aiming ahead by the lag of following.
         frames = (self._now - self._arrival) * FPS
@@ -111,7 +120,7 @@ class Controller:
                 task.set_target(direction)
             else:
                 task.set_target(mink.SE3(np.concatenate([wxyz, np.zeros(3)])))
-        self._configuration.data.qpos[self.robot.addresses] = self._limiter.angles
+        self._configuration.data.qpos[self.robot.addresses] = self.limiter.angles
         self._configuration.update()
         problem = mink.build_ik(self._configuration, self._tasks, 1 / self.rate, limits=[])
         dofs = self.robot.dofs

@@ -6,10 +6,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import mujoco
+import numpy as np
 import trimesh
 
 from cospeech.errors import UserError
 
+_THINNEST = 0.001  # of a mesh's size
 _JOINT_KINDS = {
     mujoco.mjtJoint.mjJNT_HINGE.value: "hinge",
     mujoco.mjtJoint.mjJNT_SLIDE.value: "sliding",
@@ -108,4 +110,9 @@ def _read_mesh(path: Path) -> trimesh.Trimesh:
             raise ValueError("it has no triangles")
     except Exception as error:  # Each format's parser has errors of its own.
         raise UserError(f"cannot read the mesh {path} ({error}); export it again") from error
+    offsets = mesh.vertices - mesh.vertices.mean(0)
+    _, axes = np.linalg.eigh(offsets.T @ offsets)
+    if np.ptp(offsets @ axes[:, 0]) < (thickness := _THINNEST * mesh.scale):
+        # A flat mesh, such as a logo, has no convex hull. A second layer gives it one.
+        return mesh + mesh.copy().apply_translation(thickness * axes[:, 0])
     return mesh

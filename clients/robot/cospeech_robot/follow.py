@@ -1,6 +1,5 @@
 """Run the controller on the pose stream, by the clock."""
 
-import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -9,9 +8,6 @@ from cospeech.pose.humanoid import HUMANOID
 from cospeech_client import Subscriber
 from cospeech_robot.controller import Controller
 
-log = logging.getLogger("cospeech.robot")
-
-_LONGEST_WAY_TO_REST = 10.0  # seconds
 _POSES_A_STEP = 8  # so that a backlog cannot starve the robot of commands
 
 
@@ -24,12 +20,9 @@ def follow(
         next(ticks)
         _offer_arrivals(controller, subscriber)
         yield controller.step()
-    for _ in range(round(_LONGEST_WAY_TO_REST * controller.rate)):
-        if controller.at_rest and not controller.following:
-            return
+    for angles in controller.steps_to_rest():
         next(ticks)
-        yield controller.step()
-    log.warning("robot: its own body blocks the way to rest; it is holding still")
+        yield angles
 
 
 def _offer_arrivals(controller: Controller, subscriber: Subscriber) -> None:
@@ -42,7 +35,7 @@ def _offer_arrivals(controller: Controller, subscriber: Subscriber) -> None:
         if pose is None:
             return
         if subscriber.skeleton and subscriber.skeleton.joints == HUMANOID.joints:
-            controller.offer(pose.rotations)
+            controller.offer(pose)
         else:
             controller.reject("its skeleton is not the humanoid")
 

@@ -73,10 +73,20 @@ class Limiter:
             return None
         return np.clip(solution[:joints] / dt, lowest, highest)
 
+    def stopping_path(self) -> tuple[np.ndarray, np.ndarray]:
+        """(steps, joints) angles and velocities: the last step's, then braking to a standstill."""
+        return self._braking(self.angles - self.velocities * self._dt, self.velocities)
+
+    def _braking(self, start: np.ndarray, velocities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One step from `start` at `velocities`, then the hardest braking that is allowed."""
+        steps = np.arange(int(np.ceil(np.max(np.abs(velocities) / self._change))) + 1)[:, None]
+        slowing = np.copysign(np.maximum(np.abs(velocities) - steps * self._change, 0), velocities)
+        slowing[-1] = 0  # Rounding can leave a trace of speed.
+        return start + np.cumsum(slowing, 0) * self._dt, slowing
+
     def _can_stop(self, velocities: np.ndarray) -> bool:
-        steps = np.arange(int(np.max(np.abs(velocities) / self._change)) + 1)[:, None]
-        speeds = np.maximum(np.abs(velocities) - steps * self._change, 0)
-        path = self.angles + np.cumsum(np.copysign(speeds, velocities), 0) * self._dt
+        path, _ = self._braking(self.angles, velocities)
+        path = path[:-1] if len(path) > 1 else path  # The last step stands still.
         stride = max(1, int(_CHECK_INTERVAL / self._dt))
         return all(
             (self._collision.distances(path[point], self._floors) >= self._floors).all()

@@ -154,8 +154,8 @@ def _apply(mapping: dict, parts: Description) -> Robot:
     limits = np.r_[robot.velocity, robot.acceleration, robot.clearance]
     if not (np.isfinite(limits) & (limits > 0)).all():
         raise ValueError("velocity, acceleration and clearance must be numbers above zero")
-    if not np.isfinite(np.r_[robot.t_pose, standing]).all():
-        raise ValueError("t_pose and [held] must be angles in radians")
+    if not (np.abs([*robot.t_pose, *held.values()]) < 7).all():  # a little over a whole turn
+        raise ValueError("t_pose and [held] must be angles in radians, not degrees")
     in_range = np.array(robot.joints)[(lower <= robot.rest) & (robot.rest <= upper)]
     _require(joints, in_range.tolist(), "these joints rest outside their range")
     TPoseCheck(model, robot.links, ids, robot.qpos(robot.t_pose)).run(robot.qpos(robot.rest))

@@ -1,12 +1,15 @@
 """Run the controller on a motion, faster than real time, and audit what it commands."""
 
+import csv
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import mujoco
 import numpy as np
 
 from cospeech.errors import UserError
+from cospeech.files import written_whole
 from cospeech.pose import rotations as quat
 from cospeech.pose.motion import Motion
 from cospeech_client.wire import FPS
@@ -15,6 +18,7 @@ from cospeech_robot.controller import Controller
 from cospeech_robot.robot import Robot
 from cospeech_robot.targets import Targets
 
+TRAJECTORY_VERSION = 1
 _RAMP_FRAMES = 2 * FPS  # left out of the tracking error
 _ROUNDING = 1e-6
 
@@ -26,11 +30,12 @@ class Report:
     violations: dict[str, int]  # steps beyond each limit
     clearance: float  # metres: the least between parts three or more joints apart
     error_degrees: dict[str, tuple[float, float]]  # each bone's direction: mean, p95
-    angles: np.ndarray  # (steps, joints)
+    angles: np.ndarray  # (1 + steps, joints): rest, the motion, and the way back to rest
+    rate: float  # steps a second
 
     def __str__(self) -> str:
         lines = [
-            f"{self.seconds:.0f} s of motion, {len(self.angles)} steps",
+            f"{self.seconds:.0f} s of motion, {len(self.angles) - 1} steps",
             "CPU ms a step: " + ", ".join(f"{k} {ms:.2f}" for k, ms in self.step_ms.items()),
             "violations: " + ", ".join(f"{k} {count}" for k, count in self.violations.items()),
             f"least clearance: {1000 * self.clearance:.1f} mm",
@@ -45,16 +50,18 @@ def simulate(robot: Robot, motion: Motion, rate: float = 100) -> Report:
     if len(motion) <= _RAMP_FRAMES:
         raise UserError("the motion ends before the robot has ramped in; give over 2 seconds")
     controller = Controller(robot, rate)
-    steps: list[list[float]] = []
+    steps = [robot.rest.tolist()]
     seconds, first_steps = [], []
     for frame, rotations in enumerate(motion.rotations):
         first_steps.append(len(steps))
         started = time.thread_time()
         controller.offer(rotations)
-        while len(steps) < (frame + 1) * rate / FPS:
+        while len(steps) - 1 < (frame + 1) * rate / FPS:
             steps.append(list(controller.step().values()))
             seconds.append(time.thread_time() - started)
             started = time.thread_time()
+    steps += [list(step.values()) for step in controller.steps_to_rest()]
+    steps += controller.limiter.stopping_path()[0][1:].tolist()
     angles, ms = np.array(steps), 1000 * np.array(seconds)
     errors = direction_errors(robot, motion.rotations, angles[first_steps])[_RAMP_FRAMES:]
     return Report(
@@ -66,7 +73,20 @@ def simulate(robot: Robot, motion: Motion, rate: float = 100) -> Report:
             for bone, error in zip(robot.links, errors.T, strict=True)
         },
         angles,
+        rate,
     )
+
+
+def write_trajectory(path: Path, robot: Robot, report: Report) -> None:
+    """CSV with a row for each step. A row's velocities are those that lead to it."""
+    times = np.arange(len(report.angles)) / report.rate
+    velocities = np.diff(report.angles, axis=0, prepend=report.angles[:1]) * report.rate
+    names = [f"{joint}_{unit}" for unit in ("rad", "rad_per_s") for joint in robot.joints]
+    rows = np.column_stack([times, report.angles, velocities]).round(12).tolist()
+    with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["time_s", *names, "format_version"])
+        writer.writerows([*row, TRAJECTORY_VERSION] for row in rows)
 
 
 def audit(robot: Robot, angles: np.ndarray, rate: float) -> tuple[dict[str, int], float]:
