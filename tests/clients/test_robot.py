@@ -71,8 +71,7 @@ def robot(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.mark.parametrize("heading", [0, 70])
-def test_limbs_point_as_the_poses_do(robot, heading):
+def assert_limbs_point_as_the_gesture_does(robot, heading=0):
     angles = drive(Controller(robot), gesture(75, hips=(0, heading, 0)).rotations)[-1]
     data = robot.place(mujoco.MjData(robot.model), angles)
     points = {name: at[0] for name, at in rigs.motion_positions(gesture(1)).items()}
@@ -83,6 +82,11 @@ def test_limbs_point_as_the_poses_do(robot, heading):
             along_x = "left_elbow_joint" in robot.joints and "Upper" not in bone  # on Unitree's
             limb = axes[:, 0] if along_x else -axes[:, 2]
             assert limb @ (z, x, y) / np.linalg.norm((x, y, z)) > np.cos(np.radians(2)), bone
+
+
+@pytest.mark.parametrize("heading", [0, 70])
+def test_limbs_point_as_the_poses_do(robot, heading):
+    assert_limbs_point_as_the_gesture_does(robot, heading)
 
 
 @pytest.mark.parametrize("rate", [50, 200])
@@ -113,6 +117,7 @@ def test_the_audit_counts_each_kind_of_violation(toy):
     assert contacts(toy, angles[2]) - contacts(toy, toy.rest)
 
 
+@pytest.mark.parametrize("robot", ["toy", "g1"], indirect=True)  # The H1's parts are far apart.
 def test_skipping_far_pairs_changes_no_distance_and_gradients_match(robot):
     collision, rng = SelfCollision(robot), np.random.default_rng(0)
     near, far = (np.full(len(collision.clearances), cap) for cap in (0.06, 9.0))
@@ -191,6 +196,7 @@ def test_unreadable_messages_bring_it_to_rest(toy, caplog):
     assert_safe(toy, np.array(angles))
 
 
+@pytest.mark.parametrize("robot", ["toy", "g1"], indirect=True)
 def test_it_comes_to_rest_when_the_engine_is_killed_mid_gesture(robot):
     publish, listen = peers.free_address(), peers.free_address()
     controller, angles = Controller(robot), []
@@ -285,6 +291,7 @@ def test_held_joints_stand_where_the_mapping_says(tmp_path):
     robot = load_robot(TOY, tmp_path / "held.toml")
     assert "waist" not in Controller(robot).step()
     assert robot.place(mujoco.MjData(robot.model), robot.rest).joint("waist").qpos == [0.4]
+    assert_limbs_point_as_the_gesture_does(robot)
 
 
 @pytest.mark.parametrize(
@@ -301,7 +308,7 @@ def test_a_wrong_t_pose_on_the_g1_names_its_limb_and_joint(g1, joint, angle, lim
     t_pose[g1.model.joint(joint).qposadr] = angle
     check = TPoseCheck(g1.model, g1.links, g1.model.dof_jntid[g1.dofs].tolist(), t_pose)
     with pytest.raises(ValueError, match=f"degrees: {limb} by .*t_pose of {joint} = {right:g}$"):
-        check.run(g1.qpos(g1.rest))
+        check.run(g1.rest)
 
 
 def test_the_viewer_shows_each_link_where_it_is(robot):

@@ -3,7 +3,7 @@
 import logging
 import tomllib
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import mujoco
@@ -34,6 +34,7 @@ class Robot:
     standing: np.ndarray  # a whole qpos, which places the joints that are not driven
     rest: np.ndarray
     t_pose: np.ndarray
+    t_pose_qpos: np.ndarray  # a whole qpos, in which a waist that is held turned faces forwards
     lower: np.ndarray
     upper: np.ndarray
     velocity: np.ndarray  # a second
@@ -145,6 +146,7 @@ def _apply(mapping: dict, parts: Description) -> Robot:
         standing=standing,
         rest=column("rest", 0),
         t_pose=column("t_pose", 0),
+        t_pose_qpos=standing,  # until the T pose is checked below
         lower=lower,
         upper=upper,
         velocity=column("velocity", mapping["velocity"]),
@@ -158,8 +160,8 @@ def _apply(mapping: dict, parts: Description) -> Robot:
         raise ValueError("t_pose and [held] must be angles in radians, not degrees")
     in_range = np.array(robot.joints)[(lower <= robot.rest) & (robot.rest <= upper)]
     _require(joints, in_range.tolist(), "these joints rest outside their range")
-    TPoseCheck(model, robot.links, ids, robot.qpos(robot.t_pose)).run(robot.qpos(robot.rest))
-    return robot
+    check = TPoseCheck(model, robot.links, ids, robot.qpos(robot.t_pose))
+    return replace(robot, t_pose_qpos=check.run(robot.rest))
 
 
 def _require_hinges(names: Collection[str], parts: Description) -> None:

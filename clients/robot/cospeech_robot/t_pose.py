@@ -21,6 +21,7 @@ log = logging.getLogger("cospeech.robot")
 # in a shape, not in a joint, has a vaguer line. Half of either tolerance brings a warning.
 _TOLERANCE, _SHAPE_TOLERANCE = 20.0, 30.0  # degrees
 _SHORTEST_LIMB = 0.02  # metres
+_SHOULDERS = "the line of the shoulders"
 _QUARTER_TURN = np.pi / 2
 _LEFT = np.array([0.0, 1, 0])
 
@@ -47,8 +48,12 @@ class TPoseCheck:
         self._elbow_axes: dict[str, np.ndarray] = {}
         self._limbs = list(self._find_limbs())
 
-    def run(self, rest: np.ndarray) -> None:
-        """Raise ValueError for a wrong T pose, and log a doubtful one. `rest` is a whole qpos."""
+    def run(self, rest: np.ndarray) -> np.ndarray:
+        """Raise ValueError for a wrong T pose, and log a doubtful one. Return its whole qpos.
+
+        `rest` has the driven joints' angles at rest.
+        """
+        self._square_shoulders()
         errors = [(limb, self._degrees_off(limb, self._t_pose)) for limb in self._limbs]
         doubts = list(self._doubts(rest))
         if off := [f"{limb.name} by {e:.0f}" for limb, e in errors if e > limb.tolerance / 2]:
@@ -58,10 +63,23 @@ class TPoseCheck:
             doubts.append(message)
         for doubt in doubts:
             log.warning("robot: check the mapping: %s", doubt)
+        return self._t_pose
+
+    def _square_shoulders(self) -> None:
+        """The waist may be held turned, but in the T pose it faces forwards."""
+        for limb in self._limbs:
+            if limb.name == _SHOULDERS:
+                held = np.setdiff1d(self._joints_above(limb.body), self._driven).astype(int)
+                places, unturned = self._model.jnt_qposadr[held], self._t_pose.copy()
+                unturned[places] = self._model.qpos0[places]
+                if self._degrees_off(limb, unturned) + 1 < self._degrees_off(limb, self._t_pose):
+                    self._t_pose = unturned
 
     def _doubts(self, rest: np.ndarray) -> Iterator[str]:
         """Signs of a wrong turn of a link that has no line to measure. Each may be intended."""
-        at_rest = self._place(rest).xquat.copy()
+        resting = self._t_pose.copy()
+        resting[self._model.jnt_qposadr[self._driven]] = rest
+        at_rest = self._place(resting).xquat.copy()
         in_t_pose = self._place(self._t_pose).xquat
         for bone, body in self._links.items():
             turn = 2 * _degrees(abs(at_rest[body] @ in_t_pose[body]))
@@ -130,7 +148,7 @@ class TPoseCheck:
         if min(len(left), len(right)) > len(waist):
             trunk = self._model.jnt_bodyid[waist[-1]] if waist else 0
             across = anchors[left[len(waist)]] - anchors[right[len(waist)]]
-            yield from self._limb("the line of the shoulders", trunk, across, _LEFT, waist)
+            yield from self._limb(_SHOULDERS, trunk, across, _LEFT, waist)
         for side, outwards in zip(SIDES, (_LEFT, -_LEFT), strict=True):
             upper, lower = links[side + "UpperArm"], links[side + "LowerArm"]
             shoulder = [joint for joint in self._joints_above(upper) if joint not in waist]

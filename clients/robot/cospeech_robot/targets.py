@@ -12,7 +12,9 @@ _TO_ROBOT = [3, 2, 0, 1]  # x y z w in the stream's axes -> MuJoCo's w x y z, +X
 
 class Targets:
     def __init__(self, robot: Robot) -> None:
-        data = robot.place(mujoco.MjData(robot.model), robot.t_pose)
+        data = mujoco.MjData(robot.model)
+        data.qpos = robot.t_pose_qpos
+        mujoco.mj_kinematics(robot.model, data)
         bodies = list(robot.links.values())
         self._bones = [JOINT[bone] for bone in robot.links]
         self._in_t_pose = data.xquat[bodies]
