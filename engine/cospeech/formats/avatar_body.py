@@ -1,7 +1,7 @@
 """Measure an avatar's body from its mesh."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ _THIGH_JOINTS = [JOINT[side + "UpperLeg"] for side in SIDES]
 # What reaches further than this many times a section's usual radius is a tail, a wing or a sword.
 _APPENDAGE = 1.7
 _BAND = 0.013  # metres above and below a ring that are cut too, so that no bulge slips between two
+_SLEEVE = 2.5  # Skin that is this many wrist radii from the hand's bones is a sleeve.
 _LEAST_VERTICES = 6  # for a ball's radius to be measured
 
 log = logging.getLogger(__name__)
@@ -158,32 +159,41 @@ def _outline(points: np.ndarray, guess: np.ndarray) -> np.ndarray:
 
 
 def _hands(
-    surface: Surface, joints: np.ndarray, present: dict[str, np.ndarray]
+    surface: Surface, joints: np.ndarray, present: Collection[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Balls (2, balls, 3) and their radii, from the skin that is nearest to each."""
+    """Balls (2, balls, 3) and their radii. A hand that has no skin keeps the mannequin's."""
     balls, radii = skin.plain_hands(joints)
-    for side, carriers, centres, sizes in zip(SIDES, skin.BALL_JOINTS, balls, radii, strict=True):
+    for carriers, centres, sizes in zip(skin.BALL_JOINTS, balls, radii, strict=True):
         own = np.isin(surface.owners, carriers)
-        vertices, owners, wrist = surface.vertices[own], surface.owners[own], centres[0].copy()
-        if len(vertices) < _LEAST_VERTICES:
+        if own.sum() < _LEAST_VERTICES:
             continue
-        # Fingers that have no bones are stretched to the length of the hand's skin.
+        vertices, owners = surface.vertices[own], surface.owners[own]
+        # Each ball's bone. All but the thumb's lie along X.
+        is_thumb = np.isin(carriers, carriers[1:4])[:, None]
+        bones = quat.normalised(HUMANOID.offsets[carriers] * np.where(is_thumb, 1, (1, 0, 0)))
         boneless = np.array([HUMANOID.joints[joint] not in present for joint in carriers])
-        if side + "MiddleDistal" not in present:
-            length, longest = (np.abs(at[:, 0] - wrist[0]).max() for at in (vertices, centres))
-            centres[boneless] = wrist + (centres[boneless] - wrist) * length / (longest + sizes[-1])
-        bones = HUMANOID.offsets[carriers] * (np.arange(len(carriers)) > 0)[:, None]
-        bones[~np.isin(carriers, carriers[1:4]), 1:] = 0  # All but the thumb lie along X.
-        bones[0, 0] = 1
-        bones = quat.normalised(bones)
-        tips = np.arange(len(carriers))[skin.TIPS]
-        for tip in tips[~boneless[tips]]:
+        if boneless[skin.TIPS].all():  # A mitten's fingers are stretched to the length of its skin.
+            wrist = centres[0]
+            length, longest = (((at - wrist) @ bones[0]).max() for at in (vertices, centres))
+            centres[boneless] = wrist + (centres[boneless] - wrist) * length / (longest + sizes[4])
+        for tip in range(len(carriers))[skin.TIPS]:
             ahead = (vertices[owners == carriers[tip]] - joints[carriers[tip]]) @ bones[tip]
             if len(ahead):
                 centres[tip] = joints[carriers[tip]] + (ahead.max() - sizes[tip]) * bones[tip]
-        nearest = (np.square(centres).sum(1) - 2 * vertices @ centres.T).argmin(1)
-        across = np.linalg.norm(quat.cross(vertices - centres[nearest], bones[nearest]), axis=1)
-        for ball in range(len(carriers)):
-            if (nearest == ball).sum() >= _LEAST_VERTICES:
-                sizes[ball] = np.quantile(across[nearest == ball], 0.6)
+        _measure_balls(vertices, centres, bones, sizes)
     return balls, radii
+
+
+def _measure_balls(
+    vertices: np.ndarray, centres: np.ndarray, bones: np.ndarray, radii: np.ndarray
+) -> None:
+    """Set each ball's radius from the skin that is nearest to it, and place the cuff."""
+    nearest = (np.square(centres).sum(1) - 2 * vertices @ centres.T).argmin(1)
+    across = np.linalg.norm(quat.cross(vertices - centres[nearest], bones[nearest]), axis=1)
+    for ball in range(len(centres)):
+        if (nearest == ball).sum() >= _LEAST_VERTICES:
+            radii[ball] = np.quantile(across[nearest == ball], 0.6)
+    sleeve = vertices[across > _SLEEVE * radii[0]]
+    if len(sleeve) >= _LEAST_VERTICES:
+        centres[skin.CUFF] = (sleeve.max(0) + sleeve.min(0)) / 2
+        radii[skin.CUFF] = np.linalg.norm(sleeve - centres[skin.CUFF], axis=1).max()

@@ -18,7 +18,7 @@ FOREARM = float(HUMANOID.offsets[JOINT["leftHand"], 0])
 MID_UPPER_ARM = quat.multiply(*quat.from_rotvec(np.radians([[-45, 0, 0], [0, 0, -55]])))
 
 # The wrist's distance from the shoulder, in arm lengths. The elbow bends 15 to 153 degrees.
-_SHORTEST, LONGEST = 0.13 / (UPPER_ARM + FOREARM), 0.992
+_SHORTEST, _LONGEST = 0.13 / (UPPER_ARM + FOREARM), 0.992
 _MOST_TWIST = np.radians(105)  # either way from the thumb-up position
 _MOST_FLEXION = np.sin(np.radians(70))
 _TO_LITTLE_FINGER, _TO_THUMB = -np.sin(np.radians(40)), np.sin(np.radians(28))
@@ -53,7 +53,7 @@ def solve_arm(
     along = _scaled(to_wrist, 1 / distance)
     y_axis = _normalised(_cross(along, to_elbow))  # the elbow's hinge
     aside = _cross(y_axis, along)
-    distance = _within(distance, _SHORTEST * (upper + lower), LONGEST * (upper + lower))
+    distance = _within(distance, _SHORTEST * (upper + lower), _LONGEST * (upper + lower))
     cos_lift = _within((distance + (upper**2 - lower**2) / distance) / (2 * upper), -1, 1)
     sin_lift = (1 - cos_lift * cos_lift) ** 0.5
     x_axis = _sum(along, cos_lift, aside, sin_lift)

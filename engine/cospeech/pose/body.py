@@ -7,7 +7,7 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.pose import skin
-from cospeech.pose.humanoid import HUMANOID, JOINT, SIDES
+from cospeech.pose.humanoid import FINGERS, HUMANOID, JOINT, SIDES
 from cospeech.pose.rig import T_POSE
 from cospeech.pose.skin import MANNEQUIN, Skin
 
@@ -90,7 +90,7 @@ def all_joints(places: dict[str, Any], straighten: bool) -> np.ndarray:
     joints = np.zeros((len(JOINT), 3))
     for name, joint in JOINT.items():
         parent, side = HUMANOID.parents[joint], "left" if name.startswith("left") else "right"
-        if joint in skin.BALL_JOINTS[:, 1:] and (straighten or name not in given):
+        if joint in FINGERS and (straighten or name not in given):
             knuckle = side + "MiddleProximal"
             bone = (
                 (side + "Hand", knuckle) if knuckle in given else (side + "LowerArm", side + "Hand")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cospeech.pose import rotations as quat
 from cospeech.pose import skin
 from cospeech.pose.body import Body
 from cospeech.pose.humanoid import HUMANOID, JOINT, SIDES
@@ -32,6 +33,8 @@ SOLID_JOINTS = np.array([JOINT[solid[0]] for solid in _SOLIDS])
 # A solid tapers on for a few rings inside its neighbours. With flat ends, the shortest way out of
 # it would often be up or down, which leads into the next solid.
 _TAPER_RINGS, _TAPER = 3, 0.6
+_FELT = np.arange(-skin.AROUND // 4, skin.AROUND // 4 + 1)  # Hands touch only the front and sides.
+_PARENTS = np.array(HUMANOID.parents)
 
 
 def _normals() -> np.ndarray:
@@ -58,6 +61,15 @@ class Build(NamedTuple):
     boxes: np.ndarray  # (solids, 2, 3) the middle and the half size of each solid's bounding box
 
 
+class Posed(NamedTuple):
+    """A build in some poses. Arrays start with (agents, frames), and places are from the hips."""
+
+    axes: np.ndarray  # (..., joints, 3, 3) as rows
+    joints: np.ndarray  # (..., joints, 3)
+    balls: np.ndarray  # (..., 2, balls, 3)
+    felt: np.ndarray  # (..., points, 3) the points of the rings that a hand may touch
+
+
 def build_of(body: Body) -> Build:
     """Raises UserError if the measures are not a humanoid's."""
     carriers = np.arange(len(JOINT))
@@ -77,7 +89,7 @@ def stacked(builds: Sequence[Build]) -> Build:
 
 
 def _build(carriers: np.ndarray, joints: np.ndarray, measured: Skin) -> Build:
-    offsets = joints - joints[list(HUMANOID.parents)]
+    offsets = joints - joints[_PARENTS]
     offsets[0] = 0
     middles = measured.rings.mean(1, keepdims=True)
     planes, boxes = [], []
@@ -92,3 +104,33 @@ def _build(carriers: np.ndarray, joints: np.ndarray, measured: Skin) -> Build:
     rings = measured.rings - joints[skin.RING_JOINTS, None]
     arrays = offsets, rings, measured.balls - joints[skin.BALL_JOINTS], measured.radii
     return Build(carriers, *(np.array(each, np.float32) for each in (*arrays, planes, boxes)))
+
+
+def _levels() -> tuple[list[np.ndarray], np.ndarray]:
+    """The joints at each depth below the hips, and (joints, joints) ones along each one's chain."""
+    chains = np.eye(len(JOINT), dtype=np.float32)
+    for joint, parent in enumerate(HUMANOID.parents[1:], 1):
+        chains[joint] += chains[parent]
+    depths = chains.sum(1)
+    return [np.flatnonzero(depths == depth) for depth in np.unique(depths)[1:]], chains
+
+
+_LEVELS, _CHAINS = _levels()
+
+
+def world_axes(rotations: np.ndarray) -> np.ndarray:
+    """(agents, frames, joints, 3, 3), from the humanoid's local rotations."""
+    axes = quat.to_matrices(rotations).astype(np.float32)
+    for joints in _LEVELS:
+        axes[:, :, joints] = axes.take(joints, 2) @ axes.take(_PARENTS[joints], 2)
+    return axes
+
+
+def posed(axes: np.ndarray, builds: Build) -> Posed:
+    """`axes` holds those of each joint's carrier, and `builds` is `stacked`."""
+    joints = _CHAINS @ (builds.offsets[:, None, :, None] @ axes.take(_PARENTS, 2))[..., 0, :]
+    balls = (builds.balls[:, None, :, :, None] @ axes.take(skin.BALL_JOINTS, 2))[..., 0, :]
+    felt = builds.rings[:, None, :, _FELT] @ axes.take(skin.RING_JOINTS, 2)
+    felt += joints.take(skin.RING_JOINTS, 2)[..., None, :]
+    balls += joints.take(skin.BALL_JOINTS, 2)
+    return Posed(axes, joints, balls, felt.reshape(*axes.shape[:2], -1, 3))

@@ -60,11 +60,13 @@ RING_PLACES = np.array([ring[1] for ring in _RINGS])
 _ENDS = np.cumsum([0, len(_TRUNK), len(_HEAD), len(_THIGH), len(_THIGH)])
 TRUNK, HEAD, *THIGHS = PARTS = [range(*_ENDS[part : part + 2]) for part in range(4)]
 
-# For each hand, the joint that carries each ball. The last five balls are the fingertips.
+# For each hand, the joint that carries each ball. After the joints' own balls come the five
+# fingertips, and then the cuff, which is at the wrist unless the avatar has wide sleeves.
 _HAND = np.arange(JOINT["leftHand"], JOINT["leftLittleDistal"] + 1)
-BALL_JOINTS = np.r_[_HAND, _HAND[3::3]] + np.array([[0], [JOINT["rightHand"] - _HAND[0]]])
-TIPS = slice(len(_HAND), None)
-_RADII = np.array([22, 17, 12, 10.5, *[13, 9.5, 8.8] * 4, 9, 8, 8, 8, 8]) / 1000
+_LEFT_BALLS = np.r_[_HAND, _HAND[3::3], _HAND[0]]
+BALL_JOINTS = _LEFT_BALLS + np.array([[0], [JOINT["rightHand"] - _HAND[0]]])
+TIPS, CUFF = slice(len(_HAND), -1), -1
+_RADII = np.array([22, 17, 12, 10.5, *[13, 9.5, 8.8] * 4, 9, 8, 8, 8, 8, 22]) / 1000
 
 
 class Skin(NamedTuple):
