@@ -26,8 +26,8 @@ _FEELERS = np.array([0, 4, 5, 13, 16, 17, 18, 20])
 _FEELER_RADIUS = float(skin.MANNEQUIN.radii[:, _FEELERS].mean())
 # A hand starts to follow the body, or the other hand, from this many metres away. Over a shorter
 # range, it would have to hurry to a surface that is far from the mannequin's.
-_BODY_RANGE, _HAND_RANGE = 0.24, 0.45
-_FIRMNESS = 0.5  # a contact's weight at half of its range
+_BODY_RANGE, _HAND_RANGE = 0.45, 0.7
+_FIRMNESS = 0.13  # a contact's weight at half of its range
 _TOUCHING = 6  # the weight at which a hand counts as half touching
 _SHIFTS = 0.14, 0.22  # metres, as `limited` takes them; a contact further off is given up
 _BLUR = 0.03  # metres; it keeps one pair of points from counting infinitely
@@ -135,8 +135,10 @@ def _pushes(
     """
     axes, origins = avatar.axes.take(SOLID_JOINTS, 2), avatar.joints.take(SOLID_JOINTS, 2)
     radii = radii.reshape(*radii.shape[:2], -1)
-    flat = balls.reshape(*balls.shape[:2], 1, -1, 3)
-    local = axes @ (flat - origins[..., None, :]).mT  # (..., solids, 3, balls)
+    shape = axes.shape[:2]
+    local = axes.reshape(*shape, -1, 3) @ np.ascontiguousarray(balls.reshape(*shape, -1, 3).mT)
+    local = local.reshape(*axes.shape[:-1], -1)  # (..., solids, 3, balls)
+    local -= np.vecdot(axes, origins[..., None, :])[..., None]
     middles, sizes = builds.boxes[:, None, :, 0, :, None], builds.boxes[:, None, :, 1, :, None]
     outside = (np.abs(local - middles) - sizes).max(-2) - radii[:, :, None]
     agent, frame, solid, ball = np.nonzero(outside < _CUSHION)
