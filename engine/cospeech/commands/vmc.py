@@ -14,7 +14,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="of the app (default: %(default)s)")
     parser.add_argument("--port", type=int, default=39539, help="of the app (default: %(default)s)")
     parser.add_argument(
-        "--vrm", type=Path, metavar="FILE", help="the app's avatar, for its rest pose and its face"
+        "--vrm", type=Path, metavar="FILE", help="the app's avatar, for its build and its face"
+    )
+    parser.add_argument(
+        "--bone-map", type=Path, metavar="FILE", help="its bones, where the guess is wrong"
+    )
+    parser.add_argument(
+        "--body-fit",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="fit the arms to its body (default on)",
     )
     parser.add_argument(
         "--blend-shapes",
@@ -25,11 +34,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from cospeech.formats.avatar import read_avatar
+    from cospeech.formats.avatar_body import measure_avatar
+    from cospeech.formats.bone_map import read_bone_map
     from cospeech.formats.vmc import VmcEncoder
     from cospeech.subscription import subscribe
 
-    avatar = read_avatar(arguments.vrm) if arguments.vrm else None
-    encoder = VmcEncoder(avatar, arguments.blend_shapes)
+    if arguments.bone_map and not arguments.vrm:
+        raise UserError("--bone-map names an avatar's bones; give --vrm too")
+    bone_map = read_bone_map(arguments.bone_map) if arguments.bone_map else None
+    avatar = read_avatar(arguments.vrm, bone_map) if arguments.vrm else None
+    body = measure_avatar(avatar) if avatar and arguments.body_fit else None
+    encoder = VmcEncoder(avatar, arguments.blend_shapes, body)
     if not 0 < arguments.port < 2**16:
         raise UserError(f"there is no port {arguments.port}; choose 1 to 65535")
     try:

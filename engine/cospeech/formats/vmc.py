@@ -13,7 +13,10 @@ from cospeech.formats.face_fit import controls_of
 from cospeech.formats.face_rules import Turns
 from cospeech.formats.vrm_face import VRM0_NAMES
 from cospeech.pose import rotations as quat
+from cospeech.pose.body import Body
+from cospeech.pose.body_fit import fit_arms
 from cospeech.pose.bone_names import UNITY_THUMB
+from cospeech.pose.build import build_of, stacked
 from cospeech.pose.face import FACE_NAMES
 from cospeech.pose.humanoid import SIDES
 from cospeech.pose.motion import Motion
@@ -36,10 +39,17 @@ class VmcEncoder:
     """For this avatar's offsets and rest rotations, or else for a plain VRM rig.
 
     `blend_shapes` is "vrm0", "vrm1" or "arkit". Without it, the names are the avatar's own, or else
-    those of VRM 0.
+    those of VRM 0. The arms are fitted to `body` here, so the engine's other subscribers keep
+    their own poses.
     """
 
-    def __init__(self, avatar: Avatar | None = None, blend_shapes: str | None = None) -> None:
+    def __init__(
+        self,
+        avatar: Avatar | None = None,
+        blend_shapes: str | None = None,
+        body: Body | None = None,
+    ) -> None:
+        self._build = body and stacked([build_of(body)])
         self._avatar, self._blend_shapes = avatar, blend_shapes
         rig = avatar.rig if avatar else plain_vrm_rig()
         self._posed = avatar.posed if avatar else rig.from_humanoid
@@ -53,7 +63,10 @@ class VmcEncoder:
 
     def encode(self, pose: Pose, seconds: float) -> list[bytes]:
         """The datagrams of one frame, sent `seconds` after the first."""
-        rotations, hips = self._posed(Motion(pose.rotations[None], pose.root[None]))
+        motion = Motion(pose.rotations[None].copy(), pose.root[None])
+        if self._build:
+            fit_arms(motion.rotations[None], self._build)
+        rotations, hips = self._posed(motion)
         rows = np.c_[np.r_[hips, self._translations[1:]], rotations[0]]
         messages = [build_msg("/VMC/Ext/Root/Pos", ["root", *[0.0] * 6, 1.0])]
         messages += map(self._bone_message, self._names, rows)

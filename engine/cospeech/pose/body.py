@@ -15,6 +15,7 @@ _LIMBS = ("UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg")
 _REQUIRED = ["hips", "head", *(side + limb for side in SIDES for limb in _LIMBS)]
 _LARGEST = 20  # arm lengths from the hips, for any joint or skin
 _SHORTEST = 0.1  # of an arm's length, for the upper arm, the forearm and the trunk
+_CHEST = 0.03  # metres by which a usual avatar's chest is further forward than the mannequin's
 _HIPS, _HEAD, _SHOULDER, _HIP = (JOINT[n] for n in ("hips", "head", "leftUpperArm", "leftUpperLeg"))
 Factor = Annotated[float, msgspec.Meta(ge=0.25, le=4)]
 
@@ -112,18 +113,18 @@ def _estimated(joints: np.ndarray) -> Skin:
         / (2 * T_POSE[JOINT["left" + name], 0])
         for name in ("UpperLeg", "UpperArm")
     )
-    girth = np.full(len(MANNEQUIN.rings), max(hips, tall))
-    girth[skin.TRUNK] = np.interp(skin.RING_PLACES[skin.TRUNK], (0.2, 0.8), (girth[0], shoulders))
-    girth[skin.HEAD] = 1
+    places, carriers = skin.RING_PLACES[skin.TRUNK], skin.RING_JOINTS
+    sizes = np.full((len(carriers), 3), max(hips, tall))
+    sizes[skin.TRUNK, 0] = np.interp(places, (0.2, 0.8), (sizes[0, 0], shoulders))
+    sizes[skin.TRUNK, 2] = np.interp(places, (0.2, 0.8), (sizes[0, 2], max(shoulders, 1)))
+    sizes[skin.HEAD] = 1
+    middles = joints[carriers] - T_POSE[carriers] * sizes
+    # Rigs put the spine and the shoulders anywhere from the middle of the trunk to its back. The
+    # hip joints and the head tell better where its front is.
+    ahead = [joints[_HIP, 2], joints[_HEAD, 2] - T_POSE[_HEAD, 2] + _CHEST]
+    middles[skin.TRUNK, 0], middles[skin.TRUNK, 2] = 0, np.interp(places, (0, 0.6), ahead)
+    rings = middles[:, None] + MANNEQUIN.rings * sizes[:, None]
     chin, crown = joints[_HEAD, 1] + np.array([skin.CHIN, skin.CROWN]) - T_POSE[_HEAD, 1]
-    # A skeleton may lie anywhere from the middle of its trunk to the back, so rings follow the
-    # joints that are always in the middle: the hips' and the shoulders'.
-    carriers = skin.RING_JOINTS
-    middles = joints[carriers] - T_POSE[carriers] * girth[:, None]
-    middles[skin.TRUNK, 0] = joints[_HIPS, 0]
-    depths = [joints[at, 2] - T_POSE[at, 2] for at in (_HIP, _SHOULDER)]
-    middles[skin.TRUNK, 2] = np.interp(skin.RING_PLACES[skin.TRUNK], (0, 1), depths)
-    rings = middles[:, None] + MANNEQUIN.rings * girth[:, None, None]
     rings[..., 1] = skin.ring_heights(joints, chin, crown)[:, None]
     return Skin(rings, *skin.plain_hands(joints))
 
