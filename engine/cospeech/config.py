@@ -1,7 +1,8 @@
 """The engine's settings, and config.toml, which explains each one."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,12 +12,15 @@ from cospeech.choices import (
     POSE_ADDRESS,
     SOURCES,
     SPEECH_ADDRESS,
+    VIEW_HOST,
     VIEW_PORT,
     BackendName,
     PostureName,
 )
 from cospeech.errors import UserError
 from cospeech.settings import blaming, check_fields, check_names, nearest, read_toml
+
+TOKEN_VARIABLE = "COSPEECH_VIEW_TOKEN"
 
 
 @dataclass(frozen=True)
@@ -52,18 +56,29 @@ class Config:
     max_queued_seconds: Annotated[int, Meta(ge=10, le=3600)] = 300
     posture: PostureName = "standing"
     face: bool = True
+    view_host: str = VIEW_HOST
+    view_origins: Sequence[str] = ()
+    view_token: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
+        if not isinstance(self.view_token, str):  # The usual message would repeat the secret.
+            raise UserError("view_token must be text in quotes")
         check_fields(self)
-        object.__setattr__(self, "gestures_off", tuple(self.gestures_off))  # TOML gives a list.
+        for name in ("gestures_off", "view_origins"):  # TOML gives lists.
+            object.__setattr__(self, name, tuple(getattr(self, name)))
         if self.source not in SOURCES and not Path(self.source).exists():
             meant = nearest(Path(self.source).name, SOURCES, cutoff=0.45)
             cure = f"did you mean {meant!r}?" if meant else "check the path"
             raise UserError(f"source {self.source} is no file; {cure}")
         if self.encrypt_poses and not self.keys:
             raise UserError("encrypt_poses needs keys; make them with `cospeech keys`")
-        if self.encrypt_poses and self.view:
-            raise UserError("view cannot be on with encrypt_poses; turn off one of the two")
+        if self.encrypt_poses and self.view and not self.token:
+            raise UserError("view cannot be on with encrypt_poses unless it has a view_token")
+
+    @property
+    def token(self) -> str:
+        """What a page must send. The environment can hold it, to keep it out of a shared file."""
+        return self.view_token or os.environ.get(TOKEN_VARIABLE, "")
 
 
 def load_config(path: Path | None = None, **overrides: Any) -> Config:
@@ -93,7 +108,7 @@ def _load(path: Path | None, overrides: dict[str, Any], only: set[str] | None) -
 
 
 def _read(path: Path, only: set[str] | None) -> dict[str, Any]:
-    kinds = {field.name: field.type for field in fields(Config)}
+    kinds = {each.name: each.type for each in fields(Config)}
     settings = {name: v for name, v in read_toml(path).items() if only is None or name in only}
     with blaming(path):
         check_names(settings, kinds)
