@@ -304,5 +304,6 @@ def test_a_bind_to_a_deleted_target_is_passed_over(tmp_path):
     assert_presets_follow(played(written(tmp_path, rig))[0])
     groups[0]["binds"][0]["weight"] = "full"
     glb.write(rig)
-    with pytest.raises(UserError, match="export it again"):
-        read_avatar(rig)
+    with pytest.raises(UserError, match=r"face data is damaged.*--no-face"):
+        written(tmp_path, rig)
+    assert read_avatar(rig).rig.bones  # The body is still of use.

@@ -111,7 +111,7 @@ def test_a_broken_animation_is_refused(tmp_path, fault):
     if fault == "none":
         del glb.document["animations"]
     if fault == "compressed":
-        glb.document["bufferViews"][-1]["extensions"] = {"EXT_meshopt_compression": {}}
+        glb.document["bufferViews"][-1]["extensions"] = {"EXT_meshopt_compression": {"count": 0}}
     if fault == "past the end":
         glb.document["accessors"][-1]["byteOffset"] = 8
     glb.write(path := tmp_path / "a.glb")

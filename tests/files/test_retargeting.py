@@ -10,9 +10,8 @@ from cospeech.formats.avatar import read_avatar
 from cospeech.formats.bvh_reader import read_bvh
 from cospeech.formats.from_rig import bvh_to_humanoid
 from cospeech.formats.output import motion_writer
-from cospeech.pose.bone_names import match_bones
 from cospeech.pose.humanoid import HUMANOID, JOINT
-from cospeech.pose.rig import at_rest
+from cospeech.pose.rig import Rig, at_rest
 from cospeech_client.wire import Skeleton
 from files import rigs
 
@@ -47,7 +46,7 @@ def test_files_on_the_humanoid_hold_its_joint_positions(tmp_path, suffix):
 @pytest.mark.parametrize("name", [str, rigs.mixamo, rigs.unreal, rigs.genea, rigs.unity])
 def test_each_naming_gives_every_bone(name):
     skeleton = Skeleton(tuple(map(name, HUMANOID.joints)), HUMANOID.parents, HUMANOID.offsets)
-    assert match_bones(skeleton) == JOINT
+    assert Rig(skeleton).bones == JOINT
 
 
 @pytest.mark.parametrize(
@@ -66,7 +65,7 @@ def test_each_naming_gives_every_bone(name):
 )
 def test_other_spellings(joint, name):
     joints = tuple(name if other == joint else other for other in HUMANOID.joints)
-    assert match_bones(replace(HUMANOID, joints=joints)) == JOINT
+    assert Rig(replace(HUMANOID, joints=joints)).bones == JOINT
 
 
 @pytest.mark.parametrize("a_pose", [False, True])
@@ -148,23 +147,10 @@ def test_missing_bones_are_named(retarget, suffix):
         retarget("rig" + suffix, content, suffix)
 
 
-def test_a_foot_that_hangs_from_the_hips_is_refused(retarget):
-    figure = rigs.character()
-    figure.parents[figure.joints.index("leftFoot")] = 0
-    with pytest.raises(UserError, match=r"leftFoot .* does not hang from its leftLowerLeg"):
-        retarget("rig.glb", rigs.glb_bytes(figure), ".glb")
-
-
 def test_a_rig_whose_bones_all_lie_along_one_axis_is_refused(retarget):
     text = re.sub("OFFSET .*", "OFFSET 10 0 0", rigs.bvh_text(rigs.character()))
     with pytest.raises(UserError, match="T or A pose"):
         retarget("rig.bvh", text, ".bvh")
-
-
-def test_a_mirrored_rig_is_refused(retarget):
-    content = rigs.glb_bytes(rigs.character(), matrices=True, armature={"scale": [-1, 1, 1]})
-    with pytest.raises(UserError, match="stretched or mirrored"):
-        retarget("rig.glb", content, ".glb")
 
 
 @pytest.mark.parametrize(

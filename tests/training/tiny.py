@@ -7,11 +7,11 @@ from cospeech.cli import main
 from cospeech.formats.bvh_native import native_bvh
 from cospeech.formats.bvh_writer import animated_bvh, bvh_skeleton, write_bvh
 from cospeech.perform.stream import GestureStream
-from cospeech.pose.bone_names import match_bones
 from cospeech.pose.humanoid import HUMANOID, JOINT
 from cospeech.pose.rig import at_rest
 from cospeech_client.wire import Skeleton
 from cospeech_training.data import genea
+from files import rigs
 
 RECIPE = """
 [model]
@@ -79,7 +79,9 @@ def motion_for(model, audio, seed):
 def genea_template():
     """GENEA's joints at the humanoid's places; those that it lacks sit on their parents."""
     joints, parents = genea.SKELETON.joints, genea.SKELETON.parents
-    ours = {bone: JOINT[name] for name, bone in match_bones(genea.SKELETON).items()}
+    spine = {"spine": "b_spine0", "chest": "b_spine2", "upperChest": "b_spine3"}
+    named = {spine.get(name, rigs.genea(name)): joint for name, joint in JOINT.items()}
+    ours = {bone: named[name] for bone, name in enumerate(joints) if name in named}
     t_pose, places = 100 * at_rest(HUMANOID).positions()[0], np.zeros((len(joints), 3), "f")
     for joint in range(1, len(joints)):
         places[joint] = t_pose[ours[joint]] if joint in ours else places[parents[joint]]

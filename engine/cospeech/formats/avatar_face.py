@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cospeech.errors import UserError
 from cospeech.formats.face_bones import FaceBones
 from cospeech.formats.face_fit import Controls, FaceFit, fit_face
 from cospeech.formats.vrm_face import Expression, vrm_face
@@ -25,22 +26,37 @@ class _MorphedNode:
 
 
 class AvatarFace:
+    """Damaged face data is an error only once the face is asked for."""
+
     def __init__(self, document: dict[str, Any], rig: Rig) -> None:
-        self.vrm = vrm_face(document)
+        self._fault: Exception | None = None
+        try:
+            self.vrm = vrm_face(document)
+            expressions = self.vrm.expressions if self.vrm else []
+            self._nodes = [
+                _morphed(index, document, expressions)
+                for index, node in enumerate(document["nodes"])
+                if "mesh" in node
+                and document["meshes"][node["mesh"]]["primitives"][0].get("targets")
+            ]
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            self.vrm, self._nodes, self._fault = None, [], error
         self.bones = FaceBones(rig, self.vrm.eye_limits if self.vrm else {})
         self._usable_bones = set(self.bones.joints)
         if self.vrm and self.vrm.looks_by_shapes:
             self._usable_bones &= {"jaw"}
-        expressions = self.vrm.expressions if self.vrm else []
-        self._nodes = [
-            _morphed(index, document, expressions)
-            for index, node in enumerate(document["nodes"])
-            if "mesh" in node and document["meshes"][node["mesh"]]["primitives"][0].get("targets")
-        ]
+
+    def _check(self) -> None:
+        if self._fault:
+            raise UserError(
+                f"the avatar's face data is damaged ({self._fault!r}); export it again, "
+                "or do without the face (--no-face)"
+            )
 
     @cached_property
     def fit(self) -> FaceFit:
         """For animating the file itself."""
+        self._check()
         names = [[shape.name for shape in node.shapes] for node in self._nodes]
         return fit_face(names, self._usable_bones, lambda at, shape: self._nodes[at].moves(shape))
 
@@ -50,6 +66,7 @@ class AvatarFace:
         Apps address a VRM by its expressions alone, and another file by its morph targets.
         `offered` holds other names to choose from.
         """
+        self._check()
         shapes = [s for node in self._nodes for at, s in enumerate(node.shapes) if node.moves(at)]
         names = list(offered or (s.name for s in (self.vrm.expressions if self.vrm else shapes)))
         fit = fit_face([names], self._usable_bones)

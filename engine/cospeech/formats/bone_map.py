@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -53,8 +54,9 @@ def read_bone_map(path: Path) -> BoneMap:
     with opened_input(path, MAX_BYTES) as file:
         content = file.read()
     try:
-        text = content.decode("utf-8-sig")
-        is_json = path.suffix.lower() == ".json" or text.lstrip().startswith("{")
+        # Windows PowerShell saves a command's output as UTF-16.
+        text = content.decode(json.detect_encoding(content))
+        is_json = text.lstrip().startswith("{")  # whatever the file is called
         table = json.loads(text) if is_json else tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from error
@@ -79,6 +81,14 @@ def read_bone_map(path: Path) -> BoneMap:
             raise UserError(f'{path}: {name} is {bone!r}; give a bone\'s name, or "" for none')
         bones[joint] = None if bone is False or bone == "" else bone
     return BoneMap(path, bones)
+
+
+def bone_map_text(numbers: Mapping[str, int], names: Sequence[str]) -> str:
+    """JSON for every humanoid joint. A bone whose name would not single it out is a number."""
+    uses = Counter(names)
+    bones = {j: names[n] if names[n] and uses[names[n]] == 1 else n for j, n in numbers.items()}
+    table = {joint: bones.get(joint) for joint in HUMANOID.joints}
+    return json.dumps(table, indent=2, ensure_ascii=False)
 
 
 def _key(name: str) -> str:

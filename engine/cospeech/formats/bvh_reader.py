@@ -1,6 +1,7 @@
 """Read BVH files as they are: their own joints, axes, units and frame rate."""
 
 import io
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,13 +12,17 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.formats.bone_map import BoneMap
+from cospeech.formats.bvh_stance import standing_rig
 from cospeech.formats.inputs import opened_input
 from cospeech.pose import rotations as quat
 from cospeech.pose.rig import Rig
 from cospeech_client.wire import Skeleton
 
 MAX_BYTES = 1_000_000_000
+_SAMPLED_FRAMES = 150  # that show how a rig stands and bends
 _CHANNELS = {axis + kind for axis in "xyz" for kind in ("position", "rotation")}
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +33,19 @@ class Bvh:
     values: np.ndarray  # (frames, channels)
     frame_time: float  # seconds
     stated: Mapping[str, int | None] = field(default_factory=dict)  # bones that need no finding
+    path: Path | None = None  # of the file that it was read from
 
     @cached_property
     def rig(self) -> Rig:
-        return Rig(self.skeleton, end_sites=self.end_sites, stated=self.stated)
+        some = replace(self, values=self.values[:: len(self.values) // _SAMPLED_FRAMES + 1])
+        return standing_rig(self.skeleton, self.end_sites, self.stated, *some.local_transforms())
+
+    @cached_property
+    def target_rig(self) -> Rig:
+        """`rig`, for putting motion on. Its warnings are logged, once."""
+        for warning in self.rig.warnings if self.path else ():
+            log.warning("%s: %s", self.path, warning)
+        return self.rig
 
     def local_transforms(self) -> tuple[np.ndarray, np.ndarray]:
         """Rotations (frames, joints, 4) and translations (frames, joints, 3)."""
@@ -66,7 +80,7 @@ def read_bvh(path: Path, bone_map: BoneMap | None = None) -> Bvh:
     except (ValueError, IndexError) as error:
         cause = str(error).partition(";")[0]  # NumPy's advice is for programmers
         raise UserError(f"{path} is not a whole BVH file ({cause}); export it again") from error
-    return replace(bvh, stated=bone_map.numbers(bvh.skeleton.joints)) if bone_map else bvh
+    return replace(bvh, stated=bone_map.numbers(bvh.skeleton.joints) if bone_map else {}, path=path)
 
 
 def _parse(lines: Iterator[str]) -> Bvh:

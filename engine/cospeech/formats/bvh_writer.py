@@ -10,6 +10,7 @@ from cospeech.files import written_whole
 from cospeech.formats.bvh_reader import Bvh
 from cospeech.formats.face_bones import FaceBones
 from cospeech.formats.face_fit import controls_of, fit_face
+from cospeech.pose import rotations as quat
 from cospeech.pose.bone_names import ancestors
 from cospeech.pose.face import FACE
 from cospeech.pose.humanoid import HUMANOID
@@ -37,8 +38,12 @@ def write_bvh(path: Path, bvh: Bvh) -> None:
 def bvh_skeleton(rig: Rig | None = None) -> Bvh:
     """The humanoid, or a rig in metres from its hips down, as a BVH in centimetres, unanimated."""
     rig = rig or Rig(HUMANOID)
-    source, kept = rig.skeleton, list(_depth_first(rig.skeleton, rig.bones["hips"]))
-    positions = 100 * rig.rest.positions()[0, kept]
+    # Each joint hangs from the bone that carries it, so that only the hips need positions.
+    hips = rig.bones["hips"]
+    above = [rig.carriers.get(joint, parent) for joint, parent in enumerate(rig.skeleton.parents)]
+    source = replace(rig.skeleton, parents=(*above[:hips], -1, *above[hips + 1 :]))
+    kept = list(_depth_first(source, hips))
+    positions = 100 * rig.neutral.positions()[0, kept]
     parents = (-1, *(kept.index(source.parents[joint]) for joint in kept[1:]))
     offsets = np.concatenate([positions[:1], positions[1:] - positions[list(parents[1:])]])
     roles = {bone: name for name, bone in rig.bones.items()}
@@ -53,7 +58,10 @@ def bvh_skeleton(rig: Rig | None = None) -> Bvh:
     }
     channels = [_POSITIONS + _ROTATIONS] + [_ROTATIONS] * (len(kept) - 1)
     values = np.zeros((0, 3 + 3 * len(kept)), np.float32)
-    return Bvh(Skeleton(tuple(names), parents, offsets), end_sites, channels, values, 1 / FPS)
+    stated = dict.fromkeys(HUMANOID.joints) | {n: kept.index(b) for n, b in rig.bones.items()}
+    return Bvh(
+        Skeleton(tuple(names), parents, offsets), end_sites, channels, values, 1 / FPS, stated
+    )
 
 
 def animated_bvh(
@@ -63,24 +71,22 @@ def animated_bvh(
 
     A face moves its jaw and eyes, if it has them. `eye_limits` is as `FaceBones` takes it.
     """
-    rig = template.rig
-    rotations, hips_translation = rig.from_humanoid(motion)
-    turns = dict(zip(rig.bones.values(), rotations.swapaxes(0, 1), strict=True))
+    rig = template.target_rig
+    turns, translations = rig.moved(motion)
     if FACE in motion.channels and (face := FaceBones(rig, eye_limits)).joints:
         turns |= face.rotations(fit_face([], face.joints).bones, controls_of(motion.channels[FACE]))
+    rest = rig.rest.rotations[0]
+    turns = {joint: rest[joint, None] for joint in np.flatnonzero(rest[:, :3].any(1))} | turns
     channels = [list(names) for names in template.channels]
     for joint in turns:
         if len(_axes(channels[joint], "rotation")) != 3:
             channels[joint] = [n for n in channels[joint] if "pos" in n.lower()] + _ROTATIONS
-    offsets, hips = template.skeleton.offsets, rig.bones["hips"]
-    # Where the hips have no position channels, a joint above them carries them about.
-    chain = [hips, *ancestors(template.skeleton, hips)]
-    carrier = next((joint for joint in chain if len(_axes(channels[joint], "position")) == 3), -1)
+    positions = _positions(rig, translations, channels)
 
     values = np.zeros((len(motion), sum(map(len, channels))), np.float32)
     columns = iter(values.T)
     for joint, names in enumerate(channels):
-        position = offsets[joint] + (hips_translation - offsets[hips] if joint == carrier else 0)
+        position = positions.get(joint, rig.skeleton.offsets[joint])
         angles = iter(
             euler_degrees(turns[joint], _axes(names, "rotation")).T if joint in turns else ()
         )
@@ -88,6 +94,32 @@ def animated_bvh(
             is_position = _axes([name], "position")
             next(columns)[:] = position[..., is_position[0]] if is_position else next(angles, 0)
     return replace(template, channels=channels, values=values, frame_time=1 / FPS)
+
+
+def _positions(
+    rig: Rig, translations: Mapping[int, np.ndarray], channels: list[list[str]]
+) -> dict[int, np.ndarray]:
+    """By joint, (frames, 3). Joints that cannot do without position channels are given them."""
+    skeleton, hips, positions = rig.skeleton, rig.bones["hips"], dict(translations)
+    placed = [len(_axes(names, "position")) == 3 for names in channels]
+    for joint, carrier in rig.carriers.items():
+        if not placed[joint] and carrier not in ancestors(skeleton, joint):
+            channels[joint] = _POSITIONS + [n for n in channels[joint] if "rot" in n.lower()]
+    # Where the hips have no position channels, a joint above them carries them about.
+    mover = next((joint for joint in [hips, *ancestors(skeleton, hips)] if placed[joint]), hips)
+    if mover != hips:
+        world = np.r_[rig.rest.world_rotations()[0], [quat.IDENTITY]]  # The root's parent is -1.
+        shift = quat.rotate(
+            world[skeleton.parents[hips]], positions.pop(hips) - skeleton.offsets[hips]
+        )
+        for joint in [mover, *rig.carriers]:
+            # A loose joint that hangs from the mover is already shifted by it.
+            chain = ancestors(skeleton, joint)
+            if joint == mover or (mover in chain and set(rig.bones.values()).isdisjoint(chain)):
+                local = quat.rotate(quat.inverse(world[skeleton.parents[joint]]), shift)
+                start = positions.get(joint, skeleton.offsets[joint])
+                positions[joint] = start + (local if joint == mover else -local)
+    return positions
 
 
 def euler_degrees(rotations: np.ndarray, axes: Sequence[int]) -> np.ndarray:

@@ -35,7 +35,7 @@ class FaceBones:
             if role and head in ancestors(skeleton, joint):
                 self.joints.setdefault(role, joint)
         # From the humanoid's axes to each joint's own.
-        self._axes = quat.multiply(quat.inverse(rig.rest.world_rotations()[0]), rig.axes)
+        self._axes = quat.multiply(quat.inverse(rig.neutral.world_rotations()[0]), rig.axes)
 
     def rotations(self, bones: Mapping[str, Turns], controls: Controls) -> dict[int, np.ndarray]:
         """By joint, (frames, 4) local rotations."""

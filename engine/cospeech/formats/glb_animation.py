@@ -66,7 +66,7 @@ def _sampled(avatar: Avatar, animation: dict[str, Any]) -> tuple[np.ndarray, np.
     for joint, kind, sampler in tracks:
         values = _values_at(times, avatar.glb, sampler, _WIDTHS[kind])
         if kind == "rotation":
-            rotations[:, joint] = quat.normalised(values)
+            rotations[:, joint] = avatar.rig_rotations(joint, quat.normalised(values))
         else:
             translations[:, joint] = values * avatar.units[joint]
     return rotations, translations

@@ -1,9 +1,11 @@
-"""Find the humanoid's joints in a rig by their names."""
+"""What the names of a rig's bones hint at. The skeleton's shape has the last word."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
 
-from cospeech.errors import UserError
 from cospeech.pose.humanoid import SIDES
 from cospeech_client.wire import Skeleton
 
@@ -13,65 +15,77 @@ FINGER_BONES = {
 } | {"Thumb": ["ThumbMetacarpal", "ThumbProximal", "ThumbDistal"]}
 # Unity and VRM 0 call the thumb's bones what they call any finger's.
 UNITY_THUMB = {"ThumbMetacarpal": "ThumbProximal", "ThumbProximal": "ThumbIntermediate"}
+ARM, LEG = ("UpperArm", "LowerArm", "Hand"), ("UpperLeg", "LowerLeg", "Foot")
 LIMB_TIPS = {
     side + bone: side + tip
     for side in SIDES
-    for limb in (("UpperArm", "LowerArm", "Hand"), ("UpperLeg", "LowerLeg", "Foot"))
+    for limb in (ARM, LEG)
     for bone, tip in (limb[:2], limb[1:])
 }
 
-# Names as `_plain` spells them, the surest first.
-_TRUNK = {
-    "hips": ["hips", "hip", "pelvis"],
-    "neck": ["neck", "neck0", "neck1"],
-    "head": ["head"],
+# The words for each part, the surest first. Capitalised parts have a side. MikuMikuDance's names
+# are Japanese.
+_WORDS = {
+    "hips": "hips hip pelvis 下半身",
+    "spine": "spine chest abdomen waist 上半身",
+    "neck": "neck 首",
+    "head": "head 頭",
+    "Shoulder": "clavicle collar clav shoulder scapula 肩",
+    "UpperArm": "upperarm arm uparm shldr shoulder 腕",
+    "LowerArm": "lowerarm forearm elbow lowarm loarm ひじ",
+    "Hand": "wrist hand 手首",
+    "UpperLeg": "upperleg upleg thigh hip leg 足",
+    "LowerLeg": "lowerleg calf shin knee leg lowleg loleg ひざ",
+    "Foot": "ankle foot 足首",
+    "Toes": "toes toebase ball toe つま先",
+    "Thumb": "thumb 親指",
+    "Index": "index 人指 人差指",
+    "Middle": "middle mid 中指",
+    "Ring": "ring 薬指",
+    "Little": "little pinky pinkie 小指",
 }
-_LIMBS = {
-    "Shoulder": ["clavicle", "collar", "shoulder"],
-    "UpperArm": ["upperarm", "arm", "uparm", "shldr", "shoulder"],
-    "LowerArm": ["lowerarm", "forearm", "elbow"],
-    "Hand": ["wrist", "hand"],
-    "UpperLeg": ["upperleg", "upleg", "thigh", "hip"],
-    "LowerLeg": ["lowerleg", "calf", "shin", "knee", "leg"],
-    "Foot": ["ankle", "foot"],
-    "Toes": ["toes", "toebase", "ball", "toe"],
-} | {
-    bone: [f"{finger.lower()}{number}", f"hand{finger.lower()}{number}", bone.lower()]
-    for finger, bones in FINGER_BONES.items()
-    for number, bone in enumerate(bones, 1)
-}
-_PREFIXES = re.compile(r"^(.*[:|])?(mixamorig\d*_?|j_bip_(c_)?|bip0*1[ _]|def-|b_)?", re.IGNORECASE)
-_REQUIRED = list(dict.fromkeys(["hips", "head", *sum(LIMB_TIPS.items(), ())]))
+_PARTS: dict[str, dict[str, float]] = {}
+for _part, _words in _WORDS.items():
+    for _rank, _word in enumerate(_words.split()):
+        _PARTS.setdefault(_word, {})[_part] = 1 - 0.05 * _rank
+_SIDES = {"left": 1, "l": 1, "左": 1, "right": -1, "r": -1, "右": -1}
+_HELPERS = re.compile(
+    "twist|roll|share|helper|corrective|ik|fk|ctrl|control|pole|target|mch|org|tweak|socket|slot|"
+    "weapon|prop|item|part|end|nub|tip|top|leaf|null|hair|skirt|cape|wing|tail"
+)
+_WORD = re.compile(r"left|right|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[左右]|[^\W\d_A-Za-z左右]+")
 
 
-def match_bones(rig: Skeleton, stated: Mapping[str, int | None] | None = None) -> dict[str, int]:
-    """The rig's joint index for each humanoid joint that it has. Nameless joints are passed by."""
-    plain = {_plain(name): index for index, name in reversed(list(enumerate(rig.joints)))}
-    aliases = dict(_TRUNK)
-    for side in SIDES:
-        limbs = _LIMBS
-        if side + "thumbintermediate" in plain:
-            limbs = limbs | {bone: [name.lower()] for bone, name in UNITY_THUMB.items()}
-        aliases |= {side + limb: [side + name for name in names] for limb, names in limbs.items()}
-    found = {}
-    for joint, names in aliases.items():
-        if name := next((name for name in names if name in plain), None):
-            found[joint] = plain.pop(name)
-    found = {j: bone for j, bone in (found | dict(stated or {})).items() if bone is not None}
-    if missing := [joint for joint in _REQUIRED if joint not in found]:
-        raise UserError(f"the rig lacks these bones: {', '.join(missing)}; add or rename them")
-    for joint, below in [*LIMB_TIPS.items(), *(("hips", name) for name in list(found)[1:])]:
-        if found[joint] not in ancestors(rig, found[below]):
-            raise UserError(
-                f"the rig's {below} ({rig.joints[found[below]]!r}) does not hang from its {joint} "
-                f"({rig.joints[found[joint]]!r}); export its deforming bones as one hierarchy"
-            )
-    # Rigs have one to five spine bones under many names, so they are found by their place.
-    chain = ancestors(rig, found.get("neck", found["head"]))
-    spine = [bone for bone in reversed(chain[: chain.index(found["hips"])]) if rig.joints[bone]]
-    if len(spine) > 3:
-        spine = [spine[0], spine[len(spine) // 2], spine[-1]]
-    return dict(zip(("spine", "chest", "upperChest"), spine, strict=False)) | found
+class Hint(NamedTuple):
+    parts: Mapping[str, float]  # those that the name may mean, each with a certainty of up to 1
+    side: int  # 1 for left, -1 for right, 0 if the name does not say
+    helper: bool  # whether it names a twist bone, a control, a tip, hair or the like
+    number: int | None  # the first that follows the part's word, as in Index2
+
+
+@lru_cache(4096)
+def hint_of(name: str) -> Hint:
+    plain = unicodedata.normalize("NFKC", re.split("[:|]", name)[-1])
+    words = [word.lower() for word in _WORD.findall(plain)]
+    side = next((_SIDES[word] for word in words if word in _SIDES), 0)
+    words = [word for word in words if word not in _SIDES]
+    helper = any(map(_HELPERS.fullmatch, words))
+    meanings = [
+        (_PARTS[word], start + count, count)
+        for count in (2, 1)  # "upper arm" is tried before "arm"
+        for start in range(len(words) - count + 1)
+        if (word := "".join(words[start : start + count])) in _PARTS
+    ]
+    if not meanings:
+        return Hint({}, side, helper, None)
+    # HandIndex1 is a finger, while IndexToe1 and thighMid are not.
+    parts, end, count = min(
+        meanings, key=lambda m: 2 if "Hand" in m[0] else "".join(m[0]) in FINGER_BONES
+    )
+    others = min(sum(not word.isdecimal() for word in words) - count, 4)  # Head beats HeadBand.
+    parts = {p: sure - 0.08 * others for p, sure in parts.items() if p[0].isupper() == bool(side)}
+    number = next((int(word[:9]) for word in words[end:] if word.isdecimal()), None)
+    return Hint(parts, side, helper, number)
 
 
 def ancestors(skeleton: Skeleton, joint: int) -> list[int]:
@@ -80,14 +94,3 @@ def ancestors(skeleton: Skeleton, joint: int) -> list[int]:
     while (joint := skeleton.parents[joint]) >= 0:
         chain.append(joint)
     return chain
-
-
-def _plain(name: str) -> str:
-    """The side, then the rest in lower case: `pinky_01_l` and `LLittle1` give `leftlittle1`."""
-    if name == "b_root":  # GENEA's hips; any other root stands on the floor
-        return "hips"
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", _PREFIXES.sub("", name))
-    words = [str(int(word)) if word.isdigit() else word.lower() for word in words]
-    side = "".join(side for side in SIDES if side in words or side[0] in words)
-    rest = "".join(word for word in words if word not in (*SIDES, "l", "r", "f"))
-    return side + rest.replace("pinky", "little")

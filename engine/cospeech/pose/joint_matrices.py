@@ -54,8 +54,9 @@ class JointCodec:
         return Skeleton(joints, tuple(self.parents.tolist()), offsets)
 
     @cached_property
-    def _rig(self) -> Rig:
-        return Rig(self.skeleton)
+    def rig(self) -> Rig:
+        """Its hinges are those of the data's mean pose, so they are the same for every frame."""
+        return Rig(self.skeleton).hinged(*joint_transforms(self.mean[None]))
 
     @property
     def rest(self) -> np.ndarray:
@@ -75,8 +76,17 @@ class JointCodec:
         values = np.einsum("aft,atv->afv", smoothing, tokens).reshape(frames.size, -1)
         rotations, translations = joint_transforms(values * self.std + self.mean)
         if native:
-            return Motion(rotations, translations[:, 0], self.skeleton)
-        return self._rig.to_humanoid(rotations, translations)
+            return Motion(rotations, self._root(rotations, translations), self.skeleton)
+        return self.rig.to_humanoid(rotations, translations)
+
+    def _root(self, rotations: np.ndarray, translations: np.ndarray) -> np.ndarray:
+        """A motion has positions only for its root, so that takes the sway of hips below it."""
+        root, above, joint = translations[:, 0], rotations[:, 0], 0
+        while len(below := np.flatnonzero(self.parents == joint)) == 1:  # down to the hips
+            joint = below[0]
+            root = root + quat.rotate(above, translations[:, joint] - self.skeleton.offsets[joint])
+            above = quat.multiply(above, rotations[:, joint])
+        return root
 
     def finger_values(self) -> np.ndarray:
         fingers = [any(part in name.lower() for part in _FINGERS) for name in self.skeleton.joints]

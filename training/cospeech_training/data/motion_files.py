@@ -37,7 +37,7 @@ class Captured:
         root = quat.rotate(turn, motion.root - motion.root.mean(0) * (1 - up))
         return Motion(rotations, root.astype(np.float32))
 
-    def joint_rows(self, skeleton: Skeleton) -> np.ndarray:
+    def joint_rows(self, skeleton: Skeleton, rig: Rig | None = None) -> np.ndarray:
         """The file's own channels where it has that skeleton; otherwise retargeted onto it."""
         bvh = self.bvh
         if (
@@ -47,12 +47,7 @@ class Captured:
         ):
             joints = [bvh.skeleton.joints.index(name) for name in skeleton.joints]
             return joint_rows(*(values[:, joints] for values in bvh.local_transforms()))
-        rig = Rig(skeleton)
-        rotations = np.tile(quat.IDENTITY, (len(self.motion), len(skeleton.joints), 1))
-        translations = np.tile(skeleton.offsets, (len(self.motion), 1, 1))
-        turns, translations[:, rig.bones["hips"]] = rig.from_humanoid(self.centred())
-        rotations[:, list(rig.bones.values())] = turns
-        return joint_rows(rotations, translations)
+        return joint_rows(*(rig or Rig(skeleton)).local_transforms(self.centred()))
 
 
 def read_motion(path: Path) -> Captured:

@@ -20,9 +20,7 @@ from cospeech.model.runtime import Model
 from cospeech.offline import Speech, gesture
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.encoding import SEED_FRAMES, Codec
-from cospeech.pose.humanoid import joints_named
 from cospeech.pose.joint_matrices import JointCodec, joint_rows
-from cospeech.pose.motion import Motion
 from cospeech.pose.rig import Rig
 from cospeech.pose.spline import TOKEN_FRAMES
 from cospeech.speech.features import SAMPLE_RATE, whole_frames
@@ -61,6 +59,7 @@ class _Plan:
     hearing: tuple[parts.Part, Path]  # and the folder that holds its files
     speakers: list[str]
     skeleton: Skeleton | None  # of the paper's codec; None for the starter's
+    rig: Rig | None  # that skeleton's, with the hinges of the given model's motion
     teacher: Path | None
     teacher_steps: int
     stamp: str  # of all that a saved take depends on, besides its own files
@@ -119,7 +118,8 @@ def _prepare(
     later_parts = [part for part in (codec_part, hearing) if part not in released]
     stamp = repr((recipe, speakers, teacher_steps, *map(_version, settings), *later_parts))
     heard_by = hearing, new_words.parent if new_words else out
-    plan = _Plan(out / "takes", heard_by, speakers, skeleton, model, teacher_steps, stamp)
+    rig = codec.rig if isinstance(codec, JointCodec) else None
+    plan = _Plan(out / "takes", heard_by, speakers, skeleton, rig, model, teacher_steps, stamp)
 
     with worker_pool(workers) as pool:
         work = pool.map(functools.partial(_prepared_take, plan), data.recordings)
@@ -256,7 +256,11 @@ def _seed(name: str) -> int:
 
 
 def _rows(plan: _Plan, captured: Captured) -> np.ndarray:
-    return captured.joint_rows(plan.skeleton) if plan.skeleton else spline_rows(captured.centred())
+    return (
+        captured.joint_rows(plan.skeleton, plan.rig)
+        if plan.skeleton
+        else spline_rows(captured.centred())
+    )
 
 
 def _taught(plan: _Plan, name: str, audio: np.ndarray, words: list[Word]) -> tuple[str, np.ndarray]:
@@ -275,18 +279,6 @@ def _taught(plan: _Plan, name: str, audio: np.ndarray, words: list[Word]) -> tup
     translations[:, 0] = motion.root
     if plan.skeleton:
         return speaker, joint_rows(motion.rotations, translations)
-    rig = Rig(motion.skeleton)
-    on_humanoid = rig.to_humanoid(motion.rotations, translations)
     return speaker, _rows(
-        plan, Captured(_planted(on_humanoid) if rig.bones["hips"] else on_humanoid)
+        plan, Captured(model.bundle.codec.rig.to_humanoid(motion.rotations, translations))
     )
-
-
-def _planted(motion: Motion) -> Motion:
-    """Move the hips so that the point between the feet stands still.
-
-    Native motion has a position only for its root. Where the hips are below the root, as in
-    GENEA's skeleton, their sway is missing, and the feet would slide.
-    """
-    feet = motion.positions()[:, joints_named("Foot")].mean(1)
-    return Motion(motion.rotations, motion.root - (feet - feet.mean(0)))
