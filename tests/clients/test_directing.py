@@ -138,6 +138,40 @@ def test_the_engine_takes_the_requests_of_a_conversation(game, client):
     assert (status["posture"], status["thinking"]) == ("seated", True)
 
 
+def test_the_game_fits_the_arms_to_its_rig_until_it_stops(puppet, running_engine, client):
+    def wait_until(is_so):
+        deadline = time.monotonic() + peers.TIMEOUT
+        while not is_so():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    def hands_apart():
+        _, found = puppet.shown(probe, 10)
+        return found["leftHand"][-1, 0] - found["rightHand"][-1, 0]
+
+    with puppet.directing(running_engine) as game, puppet.following(running_engine[0]) as probe:
+        game.do("body", 1)
+        wait_until(lambda: client.status()["agents"]["default"]["body"])
+        wait_until(lambda: hands_apart() < 0.7)
+        game.do("body", 3)
+        wait_until(lambda: hands_apart() > 0.85)
+        game.do("body", 30)
+        assert "width" in game.next("error ")
+        game.do("stop")
+        game.next("stopped")
+        wait_until(lambda: not client.status()["agents"]["default"]["body"])
+
+
+def test_a_body_makes_no_agent_and_needs_no_engine(puppet, running_engine, client):
+    for addresses in (running_engine, (running_engine[0], peers.free_address())):
+        with puppet.directing(addresses, "nobody") as game:
+            game.do("body", 1)
+            time.sleep(0.3)
+            game.do("stop")
+            assert not game.until("stopped")
+    assert "nobody" not in client.status()["agents"]
+
+
 def test_a_requested_gesture_reports_its_stroke(game):
     game.do("gesture", "shrug")
     assert game.next("event gesture|").endswith("|shrug")

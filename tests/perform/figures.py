@@ -3,15 +3,18 @@
 An avatar is retargeted as `generate --rig` does it, then skinned as glTF specifies.
 """
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from scipy.spatial import ConvexHull
 
 from cospeech.formats.avatar import read_avatar
+from cospeech.formats.avatar_body import Surface
 from cospeech.pose import rotations as quat
-from cospeech.pose.humanoid import HUMANOID, JOINT, SIDES
+from cospeech.pose.humanoid import HUMANOID, JOINT, SIDES, joints_named
 from cospeech.pose.motion import Motion
+from cospeech.pose.rig import T_POSE, at_rest
 from cospeech.viewer.mannequin import joined, mannequin, skinning_transforms
 
 AVATARS = ("female", "male")
@@ -94,3 +97,27 @@ def avatar_figure(shared, name):
         return unbind @ np.concatenate([axes, places[:, :, None]], 2)[:, skinned]
 
     return Figure(vertices, bones.astype(int), weights, [joint_of[b] for b in skinned], transforms)
+
+
+def reshaped_mannequin(limbs=1.0, girth=1.0, head=1.0, shoulders=1.0):
+    """A `Figure` of other proportions, its joints' places by name, and its `Surface`."""
+    mesh = joined(list(mannequin().values()))
+    owners = mesh.joints[np.arange(len(mesh.joints)), mesh.weights.argmax(1)]
+    sizes, offsets = np.ones((len(JOINT), 3)), HUMANOID.offsets.copy()
+    sizes[[*range(JOINT["neck"]), *joints_named("UpperLeg")]] = girth, 1, girth
+    sizes[JOINT["head"]] = head
+    sizes[joints_named("Arm"), 0] = sizes[joints_named("Leg"), 1] = limbs
+    offsets[joints_named("LowerArm", "Hand", "LowerLeg", "Foot")] *= limbs
+    offsets[joints_named("Shoulder", "UpperArm"), 0] *= shoulders
+    skeleton = replace(HUMANOID, offsets=offsets)
+    places = at_rest(skeleton).positions()[0]
+    vertices = places[owners] + sizes[owners] * (mesh.vertices - T_POSE[owners])
+
+    def transforms(motion):
+        posed = Motion(motion.rotations, motion.root, skeleton)
+        axes = quat.to_matrices(posed.world_rotations())
+        moves = posed.positions()[:, :, None] - places[:, None] @ axes
+        return np.concatenate([axes, moves], 2)
+
+    figure = Figure(vertices, mesh.joints, mesh.weights, range(len(JOINT)), transforms)
+    return figure, dict(zip(JOINT, places, strict=True)), Surface(vertices, mesh.faces, owners)

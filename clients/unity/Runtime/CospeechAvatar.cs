@@ -17,6 +17,12 @@ namespace Cospeech
         public float weight = 1;
         [Tooltip("Leave the hips and legs to the Animator")]
         public bool upperBodyOnly;
+        [Tooltip("Have the engine keep the hands out of this avatar's body")]
+        public bool fitBody = true;
+        [Range(0.5f, 3), Tooltip("Raise it if the hands sink into the trunk or the hips")]
+        public float bodyWidth = 1;
+        [Range(0.5f, 4), Tooltip("Raise it if the hands sink into the head")]
+        public float headSize = 1;
         [Tooltip("Move the lips, lids, brows and eyes; turn it off to use a face system of your own")]
         public bool face = true;
         [Range(0, 1), Tooltip("Scales the turn of eye bones; lower it if the eyes leave their sockets")]
@@ -170,6 +176,7 @@ namespace Cospeech
             var point = lookTransform ? lookTransform.position : lookPoint;
             if (point == null) director.Look(null);
             else director.Look(bones.Rig.LookTarget(bones.InRigSpace(point.Value)));
+            director.Body(fitBody ? bones.Rig : null, bodyWidth, headSize);
             director.Update();
         }
 

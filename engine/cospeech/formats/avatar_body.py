@@ -192,7 +192,7 @@ def _measure_balls(
     across = np.linalg.norm(quat.cross(vertices - centres[nearest], bones[nearest]), axis=1)
     for ball in range(len(centres)):
         if (nearest == ball).sum() >= _LEAST_VERTICES:
-            radii[ball] = np.quantile(across[nearest == ball], 0.6)
+            radii[ball] = np.quantile(across[nearest == ball], 0.75)
     sleeve = vertices[across > _SLEEVE * radii[0]]
     if len(sleeve) >= _LEAST_VERTICES:
         centres[skin.CUFF] = (sleeve.max(0) + sleeve.min(0)) / 2

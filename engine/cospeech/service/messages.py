@@ -118,6 +118,7 @@ class Posture(Request, kw_only=True):
 
 class Body(Request):
     measures: body.Body | None = None
+    create: bool = True  # the agent, if there is none
 
 
 class Create(Request):

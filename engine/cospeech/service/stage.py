@@ -74,6 +74,10 @@ class Stage:
                 self._parts.drop(name)
                 if name not in self.agents:
                     raise UserError(f"there is no agent {name!r}; ask for the status to list them")
+            case messages.Body(create=False):
+                if name in self.agents:
+                    self.agents[name].set_body(request.measures)
+                return {}
             case messages.Say():
                 if request.more and name not in self.agents:
                     self._check_room(len((self._parts.names | self.agents.keys()) - {name}))

@@ -108,6 +108,7 @@ static class Probe
                 if (words[0] == "hear") Hear(director, words);
                 if (words[0] == "think") director.Think();
                 if (words[0] == "posture") director.Posture(words[1]);
+                if (words[0] == "body") director.Body(words.Length > 1 ? rig : null, words.Length > 1 ? float.Parse(words[1]) : 1, 1);
                 if (words[0] == "interrupt") director.Interrupt();
                 if (words[0] == "pause") // until the next command
                 {

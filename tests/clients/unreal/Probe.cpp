@@ -130,6 +130,7 @@ int direct(const char* poseAddress, const char* speechAddress, const char* agent
             if (words[0] == "hear") director.hear([words] { return readClip(words); });
             if (words[0] == "think") director.think();
             if (words[0] == "posture") director.posture(words[1]);
+            if (words[0] == "body") director.body(words.size() > 1 ? std::make_shared<Rig>(rig) : nullptr, words.size() > 1 ? std::stod(words[1]) : 1, 1);
             if (words[0] == "interrupt") director.interrupt();
             if (words[0] == "pause") {  // until the next command
                 std::cout << "paused" << std::endl;

@@ -13,8 +13,7 @@ namespace Cospeech
     public sealed class Director : IDisposable
     {
         const double TailSeconds = 0.25; // allowed after a clip's end, for the sound card's buffers
-        const double LookStepMetres = 0.01, LookEverySeconds = 0.1;
-        const double LookRefreshSeconds = 1; // a still target is sent again, in case the engine has restarted
+        const double LookStepMetres = 0.01;
         const int MostChunksWaiting = 100; // of the partner's audio; more would only be stale when they arrived
 
         sealed class Line
@@ -25,6 +24,28 @@ namespace Cospeech
             public double Seconds;
             public double? Start;
             public bool Dropped, Playing;
+        }
+
+        // A request that is sent when its value changes, and now and then in case the engine has restarted.
+        sealed class Repeated
+        {
+            const double ChangeSeconds = 0.1, RefreshSeconds = 1;
+            Task request;
+            double sentAt = double.NegativeInfinity;
+            bool failing;
+
+            public void Update(bool wanted, bool changed, Func<Task> send, List<string> errors)
+            {
+                if (request != null)
+                {
+                    if (!request.IsCompleted) return;
+                    ReportOnce(request, ref failing, errors);
+                    request = null;
+                }
+                if (!(wanted || changed) || Clock.Seconds - sentAt < (changed ? ChangeSeconds : RefreshSeconds)) return;
+                request = send();
+                sentAt = Clock.Seconds;
+            }
         }
 
         /// <summary>The clip that is playing has been cut short, so its sound should stop.</summary>
@@ -39,9 +60,9 @@ namespace Cospeech
         readonly Queue<Task> requests = new Queue<Task>(); // the other requests that await their replies
         readonly Queue<Task> chunks = new Queue<Task>(); // the partner's audio that awaits its replies
         Vector3? lookTarget, lookSent;
-        Task lookRequest;
-        double lookSentAt = double.NegativeInfinity;
-        bool lookFailed, hearFailed, thinking, seated;
+        (Rig Rig, float Width, float HeadSize) body, bodySent;
+        readonly Repeated looks = new Repeated(), bodies = new Repeated();
+        bool hearFailed, thinking, seated;
 
         public Director(PoseReceiver receiver, string speechAddress, string agent)
         {
@@ -85,6 +106,9 @@ namespace Cospeech
         /// <summary>It may be called every frame; Update sends it only as often as is useful.</summary>
         public void Look(Vector3? target) => lookTarget = target;
 
+        /// <summary>Has the arms fitted to this rig, or to none. It may be called every frame, as Look may.</summary>
+        public void Body(Rig rig, float width, float headSize) => body = rig == null ? default((Rig, float, float)) : (rig, width, headSize);
+
         public void Interrupt()
         {
             foreach (var line in lines) line.Dropped = true;
@@ -99,6 +123,7 @@ namespace Cospeech
             var errors = new List<string>();
             UpdateLines(events, errors);
             UpdateLook(errors);
+            bodies.Update(body.Rig != null, !body.Equals(bodySent), SendBody, errors);
             while (chunks.Count > 0 && chunks.Peek().IsCompleted) ReportOnce(chunks.Dequeue(), ref hearFailed, errors);
             while (requests.Count > 0 && requests.Peek().IsCompleted)
                 if (ErrorOf(requests.Dequeue()) is string refusal) errors.Add(refusal);
@@ -107,12 +132,14 @@ namespace Cospeech
             foreach (var happened in events) Happened?.Invoke(happened);
         }
 
-        /// <summary>Withdraws this director's speech, thought, gaze and posture, which would otherwise outlast it in the engine.</summary>
+        /// <summary>Withdraws this director's speech, thought, gaze, posture and body, which would otherwise outlast it in the engine.</summary>
         public void Dispose()
         {
             if (lines.Count > 0 || thinking) sender.Interrupt();
             if (lookSent != null) sender.Look(null);
             if (seated) sender.Posture("standing");
+            if (bodySent.Rig != null) sender.Body(null);
+            body = bodySent = default((Rig, float, float));
             thinking = seated = false;
             lines.Clear();
             lookTarget = lookSent = null;
@@ -157,18 +184,14 @@ namespace Cospeech
 
         void UpdateLook(List<string> errors)
         {
-            if (lookRequest != null)
-            {
-                if (!lookRequest.IsCompleted) return;
-                ReportOnce(lookRequest, ref lookFailed, errors);
-                lookRequest = null;
-            }
-            if (lookTarget == null && lookSent == null) return;
-            bool moved = lookTarget == null || lookSent == null || (lookTarget - lookSent).Value.Length() > LookStepMetres;
-            if (Clock.Seconds - lookSentAt < (moved ? LookEverySeconds : LookRefreshSeconds)) return;
-            lookRequest = sender.Look(lookTarget);
-            lookSent = lookTarget;
-            lookSentAt = Clock.Seconds;
+            bool moved = lookTarget.HasValue != lookSent.HasValue || (lookTarget - lookSent)?.Length() > LookStepMetres;
+            looks.Update(lookTarget != null, moved, () => sender.Look(lookSent = lookTarget), errors);
+        }
+
+        Task SendBody()
+        {
+            bodySent = body;
+            return sender.Body(body.Rig?.Measures(body.Width, body.HeadSize));
         }
 
         // While the engine is away every repeated request fails, and one report of that is enough.

@@ -74,14 +74,15 @@ namespace Cospeech
             if (value == null) output.Add(0xC0);
             else if (value is bool flag) output.Add((byte)(flag ? 0xC3 : 0xC2));
             else if (value is int number) WriteHead(output, 0xD2, number);
+            else if (value is float real)
+            {
+                output.Add(0xCB);
+                output.AddRange(BigEndian.Write(BitConverter.DoubleToInt64Bits(real), 8));
+            }
             else if (value is Vector3 point)
             {
                 WriteHead(output, 0xDD, 3);
-                foreach (double coordinate in new[] { point.X, point.Y, point.Z })
-                {
-                    output.Add(0xCB);
-                    output.AddRange(BigEndian.Write(BitConverter.DoubleToInt64Bits(coordinate), 8));
-                }
+                foreach (float coordinate in new[] { point.X, point.Y, point.Z }) Write(output, coordinate);
             }
             else if (value is Dictionary<string, object> map)
             {

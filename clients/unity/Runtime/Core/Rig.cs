@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Linq;
 using System.Numerics;
 
@@ -18,6 +19,15 @@ namespace Cospeech
         static readonly string[] Required = new[] { "Hips", "Head" }.Concat(
             from side in new[] { "Left", "Right" }
             from limb in new[] { "UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot" }
+            select side + limb).ToArray();
+
+        // The joints that the engine estimates a body from.
+        static readonly string[] Measured = new[] { "hips", "spine", "chest", "upperChest", "neck", "head" }.Concat(
+            from side in new[] { "left", "right" }
+            from limb in new[] { "Shoulder", "UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg" }.Concat(
+                from finger in new[] { "Index", "Middle", "Ring", "Little" }
+                from bone in new[] { "Proximal", "Intermediate", "Distal" }
+                select finger + bone).Concat(new[] { "ThumbMetacarpal", "ThumbProximal", "ThumbDistal" })
             select side + limb).ToArray();
 
         // The stream's humanoid, in its own axes and metres. A target may be needed before any skeleton has arrived.
@@ -65,9 +75,18 @@ namespace Cospeech
         Vector3 ToHumanoid(Vector3 point, Vector3 origin, Vector3 humanoidOrigin)
         {
             float scale = (humanoidOrigin.Y - HumanoidAnkleHeight) / Vector3.Dot(origin - ankle, Up);
-            Vector3 offset = point - origin, forward = Vector3.Cross(Up, Left);
-            return humanoidOrigin + scale * new Vector3(Vector3.Dot(offset, Left), Vector3.Dot(offset, Up), Vector3.Dot(offset, forward));
+            return humanoidOrigin + scale * InHumanoidAxes(point - origin);
         }
+
+        /// <summary>The `measures` of a `body` request.</summary>
+        public Dictionary<string, object> Measures(float width, float headSize) => new Dictionary<string, object>
+        {
+            ["joints"] = Measured.Where(joint => Find(joint) >= 0).ToDictionary(joint => joint, joint => (object)InHumanoidAxes(Position(joint))),
+            ["width"] = width,
+            ["head"] = headSize,
+        };
+
+        Vector3 InHumanoidAxes(Vector3 v) => new Vector3(Vector3.Dot(v, Left), Vector3.Dot(v, Up), Vector3.Dot(v, Vector3.Cross(Up, Left)));
 
         static Vector3 NearestAxis(Vector3 direction) => new[] { Vector3.UnitX, Vector3.UnitY, Vector3.UnitZ }
             .SelectMany(axis => new[] { axis, -axis }).OrderBy(axis => Vector3.Dot(axis, direction)).Last();

@@ -16,11 +16,16 @@ namespace Cospeech
         const int TimeoutMs = 10000, FarewellMs = 500, RetryMs = 100, MostTries = 20;
         const int PartSamples = 1 << 18; // under the lowest limit that an engine can set on a message
 
+        sealed class Refusal : IOException
+        {
+            public Refusal(string message) : base(message) { }
+        }
+
         readonly string address, agent;
         readonly CancellationTokenSource stop = new CancellationTokenSource();
         readonly BlockingCollection<Action> jobs = new BlockingCollection<Action>();
         ZmtpConnection connection; // used only on the sender's thread
-        string posture; // the last that the engine accepted; used only on the sender's thread
+        readonly Fields restore = new Fields(); // the posture and body that the engine last accepted; used only on the sender's thread
 
         public SpeechSender(string address, string agent)
         {
@@ -47,7 +52,7 @@ namespace Cospeech
                 var fields = new Fields { ["utterance"] = utterance, ["part"] = first / PartSamples, ["rate"] = rate, ["pcm"] = Part(mono, first) };
                 if (first + PartSamples < mono.Length) fields["more"] = true;
                 if (first == 0 && !string.IsNullOrEmpty(text)) fields["text"] = text;
-                reply = Request("say", WithPosture(fields));
+                reply = Request("say", WithRestore(fields));
             }
             return Clock.Seconds + (reply["delay"] as double?) + PoseBuffer.Delay;
         });
@@ -61,17 +66,31 @@ namespace Cospeech
                 if (channels < 1) throw new ArgumentException("the partner's audio has no channels");
                 var mono = Mono(copy, channels);
                 for (int first = 0; first < mono.Length; first += PartSamples)
-                    Request("hear", WithPosture(new Fields { ["rate"] = rate, ["pcm"] = Part(mono, first) }));
+                    Request("hear", WithRestore(new Fields { ["rate"] = rate, ["pcm"] = Part(mono, first) }));
                 return true;
             });
         }
 
-        public Task Think() => Enqueue(() => Request("think", WithPosture(new Fields())));
+        public Task Think() => Enqueue(() => Request("think", WithRestore(new Fields())));
 
         public Task Posture(string name) => Enqueue(() =>
         {
             Request("posture", new Fields { ["name"] = name });
-            return posture = name;
+            return restore["posture"] = name;
+        });
+
+        /// <summary>Null takes the body away. It creates no agent, and fails only if the engine refuses it.</summary>
+        public Task Body(Fields measures) => Enqueue(() =>
+        {
+            try
+            {
+                Request("body", new Fields { ["measures"] = measures, ["create"] = false });
+            }
+            catch (Exception error) when (!(error is Refusal))
+            {
+                return null; // A game may follow an engine that takes no requests.
+            }
+            return restore["body"] = measures;
         });
 
         /// <summary>Targets are in the humanoid's axes and metres, as a Rig gives them.</summary>
@@ -113,10 +132,10 @@ namespace Cospeech
             return pcm;
         }
 
-        // The posture goes along, in case the engine has restarted.
-        Fields WithPosture(Fields fields)
+        // The posture and the body go along, in case the engine has restarted.
+        Fields WithRestore(Fields fields)
         {
-            if (posture != null) fields["restore"] = new Fields { ["posture"] = posture };
+            if (restore.Count > 0) fields["restore"] = restore;
             return fields;
         }
 
@@ -155,7 +174,7 @@ namespace Cospeech
                 Thread.Sleep(RetryMs);
                 reply = Exchange(payload);
             }
-            if (!(bool)reply["ok"]) throw new IOException((string)reply["error"]);
+            if (!(bool)reply["ok"]) throw new Refusal((string)reply["error"]);
             return reply;
         }
 

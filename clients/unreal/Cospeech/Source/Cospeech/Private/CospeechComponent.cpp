@@ -8,6 +8,7 @@
 #include "Engine/SkeletalMesh.h"
 #include "GameFramework/Actor.h"
 #include "GameFramework/Pawn.h"
+#include "HAL/PlatformTime.h"
 #include "Misc/EngineVersionComparison.h"
 #include "Misc/Guid.h"
 #include "Portable/Director.h"
@@ -165,6 +166,8 @@ void UCospeechComponent::TickComponent(float DeltaTime, ELevelTick TickType, FAc
         LookAhead();  // a missing rig is then reported only once
         Director->look(std::nullopt);
     }
+    if (bFitBody && FPlatformTime::Seconds() >= NextRigSearch && !FindRig(false)) NextRigSearch = FPlatformTime::Seconds() + 1;
+    Director->body(bFitBody ? Rig : nullptr, BodyWidth, HeadSize);
 
     const cospeech::Directions Directions = Director->update();
     if (Directions.silence && Voice) Voice->Stop();
@@ -181,9 +184,9 @@ void UCospeechComponent::TickComponent(float DeltaTime, ELevelTick TickType, FAc
 }
 
 // Sets Body and Rig, or reports why it cannot. A MetaHuman's face is passed over, since it has no feet.
-bool UCospeechComponent::FindRig()
+bool UCospeechComponent::FindRig(bool bReport)
 {
-    if (Body && RigMesh.IsValid() && RigMesh.Get() == MeshAssetOf(Body)) return true;
+    if (Rig && Body && RigMesh.IsValid() && RigMesh.Get() == MeshAssetOf(Body)) return true;
     TArray<USkeletalMeshComponent*> Candidates;
     if (Body) Candidates.Add(Body);
     else GetOwner()->GetComponents(Candidates);
@@ -196,12 +199,13 @@ bool UCospeechComponent::FindRig()
         const cospeech::Rig Measured = Names->MakeRig(Asset->GetRefSkeleton());
         Problem = ToUnreal(Measured.error());
         if (!Problem.IsEmpty()) continue;
-        Rig = MakeShared<cospeech::Rig>(Measured);
+        Rig = std::make_shared<cospeech::Rig>(Measured);
         Body = Candidate;
         RigMesh = Asset;
         return true;
     }
-    Report(Problem);
+    Rig = nullptr;
+    if (bReport) Report(Problem);
     return false;
 }
 

@@ -5,6 +5,8 @@
 #include "CospeechRetargetAsset.h"
 #include "Templates/SubclassOf.h"
 
+#include <memory>
+
 #include "CospeechComponent.generated.h"
 
 class UAudioComponent;
@@ -40,6 +42,18 @@ public:
     // The Live Link Pose node's retarget asset. Its Bone Overrides find the head and shoulders to aim from.
     UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "cospeech")
     TSubclassOf<UCospeechRetargetAsset> RetargetAsset;
+
+    // Has the engine keep the hands out of this character's body.
+    UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "cospeech")
+    bool bFitBody = true;
+
+    // Raise it if the hands sink into the trunk or the hips.
+    UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "cospeech", meta = (ClampMin = "0.5", ClampMax = "3"))
+    float BodyWidth = 1;
+
+    // Raise it if the hands sink into the head.
+    UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "cospeech", meta = (ClampMin = "0.5", ClampMax = "4"))
+    float HeadSize = 1;
 
     // The mesh that targets are measured from. If unset, it is the actor's first with a humanoid's bones.
     UPROPERTY(Transient, BlueprintReadWrite, Category = "cospeech")
@@ -123,7 +137,7 @@ public:
 
 private:
     bool Connect();
-    bool FindRig();
+    bool FindRig(bool bReport = true);
     FString Keep(USoundWave* Sound);
     void Play(USoundWave* Sound);
     void Report(const FString& Message);
@@ -134,7 +148,8 @@ private:
 
     TSharedPtr<cospeech::Director> Director;
     bool bEnded = false;
-    TSharedPtr<cospeech::Rig> Rig;
+    std::shared_ptr<const cospeech::Rig> Rig;
+    double NextRigSearch = 0;  // the time at which an actor without a rig is searched again
     FWeakObjectPtr RigMesh;  // the asset that Rig was measured on
     TOptional<FVector> LookLocation;
     TWeakObjectPtr<AActor> LookActor;

@@ -4,8 +4,8 @@ namespace cospeech {
 namespace {
 
 constexpr double tailSeconds = 0.25;  // allowed after a clip's end, for the sound card's buffers
-constexpr double lookStepMetres = 0.01, lookEverySeconds = 0.1;
-constexpr double lookRefreshSeconds = 1;  // a still target is sent again, in case the engine has restarted
+constexpr double lookStepMetres = 0.01;
+constexpr double changeSeconds = 0.1, refreshSeconds = 1;  // between two sendings of a repeated request
 constexpr std::size_t mostChunksWaiting = 100;  // of the partner's audio; more would only be stale when they arrived
 
 // While the engine is away every repeated request fails, and one report of that is enough.
@@ -54,6 +54,7 @@ Directions Director::update() {
     directions.events = receiver_.takeEvents();
     updateLines(directions);
     updateLook(directions);
+    updateBody(directions);
     for (; !chunks_.empty() && chunks_.front()->done; chunks_.pop_front()) reportOnce(chunks_.front(), hearError_, directions);
     for (; !requests_.empty() && requests_.front()->done; requests_.pop_front())
         if (!requests_.front()->error.empty()) directions.errors.push_back(requests_.front()->error);
@@ -64,6 +65,8 @@ void Director::stop() {
     if (!lines_.empty() || thinking_) sender_.interrupt();
     if (lookSent_) sender_.look({});
     if (seated_) sender_.posture("standing");
+    if (std::get<0>(bodySent_)) sender_.body({});
+    body_ = bodySent_ = {};
     thinking_ = seated_ = false;
     lines_.clear();
     lookSent_.reset();
@@ -104,18 +107,28 @@ void Director::updateLines(Directions& directions) {
     lines_ = unfinished;
 }
 
-void Director::updateLook(Directions& directions) {
-    if (lookRequest_) {
-        if (!lookRequest_->done) return;
-        reportOnce(lookRequest_, lookError_, directions);
-        lookRequest_ = nullptr;
+void Director::Repeated::update(bool wanted, bool changed, const std::function<Ticket()>& send, Directions& directions) {
+    if (request) {
+        if (!request->done) return;
+        reportOnce(request, error, directions);
+        request = nullptr;
     }
-    if (!lookTarget_ && !lookSent_) return;
-    const bool moved = !lookTarget_ || !lookSent_ || length(*lookTarget_ - *lookSent_) > lookStepMetres;
-    if (secondsNow() - lookSentAt_ < (moved ? lookEverySeconds : lookRefreshSeconds)) return;
-    lookRequest_ = sender_.look(lookTarget_);
-    lookSent_ = lookTarget_;
-    lookSentAt_ = secondsNow();
+    if (!(wanted || changed) || secondsNow() - sentAt < (changed ? changeSeconds : refreshSeconds)) return;
+    request = send();
+    sentAt = secondsNow();
+}
+
+void Director::updateLook(Directions& directions) {
+    const bool moved = lookTarget_ && lookSent_ ? length(*lookTarget_ - *lookSent_) > lookStepMetres : lookTarget_ || lookSent_;
+    looks_.update(lookTarget_.has_value(), moved, [this] { return sender_.look(lookSent_ = lookTarget_); }, directions);
+}
+
+void Director::updateBody(Directions& directions) {
+    const auto send = [this] {
+        const auto& [rig, width, headSize] = bodySent_ = body_;
+        return sender_.body(rig ? std::optional(rig->measures(width, headSize)) : std::nullopt);
+    };
+    bodies_.update(std::get<0>(body_) != nullptr, body_ != bodySent_, send, directions);
 }
 
 }  // namespace cospeech

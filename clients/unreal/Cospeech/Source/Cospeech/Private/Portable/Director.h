@@ -2,7 +2,10 @@
 // says when each clip's sound should start and stop. No call waits for the engine.
 #pragma once
 
+#include <tuple>
+
 #include "Receiver.h"
+#include "Rig.h"
 #include "Sender.h"
 
 namespace cospeech {
@@ -31,10 +34,12 @@ public:
     void gesture(const std::string& name, std::optional<Vec> target);
     // It may be called every frame; `update` sends it only as often as is useful.
     void look(std::optional<Vec> target) { lookTarget_ = target; }
+    // Has the arms fitted to a rig without an error, or to none. It may be called every frame too.
+    void body(std::shared_ptr<const Rig> rig, double width, double headSize) { body_ = rig ? Body{rig, width, headSize} : Body{}; }
     void interrupt();
     Directions update();  // call it every frame
 
-    // Withdraws this director's speech, thought, gaze and posture, which would otherwise outlast it in the engine.
+    // Withdraws this director's speech, thought, gaze, posture and body, which would otherwise outlast it in the engine.
     // It returns at once. Once `stopped`, the destructor does not wait either.
     void stop();
     bool stopped() const { return receiver_.stopped() && sender_.stopped(); }
@@ -47,6 +52,18 @@ private:
         bool dropped = false, playing = false;
     };
 
+    using Body = std::tuple<std::shared_ptr<const Rig>, double, double>;
+
+    // A request that is sent when its value changes, and now and then in case the engine has restarted.
+    struct Repeated {
+        void update(bool wanted, bool changed, const std::function<Ticket()>& send, Directions& directions);
+
+        Ticket request;
+        double sentAt = 0;
+        std::string error;
+    };
+
+    void updateBody(Directions& directions);
     void updateLines(Directions& directions);
     void updateLook(Directions& directions);
 
@@ -57,9 +74,9 @@ private:
     std::deque<Ticket> requests_;  // the other requests that await their replies
     std::deque<Ticket> chunks_;    // the partner's audio that awaits its replies
     std::optional<Vec> lookTarget_, lookSent_;
-    Ticket lookRequest_;
-    double lookSentAt_ = 0;
-    std::string lookError_, hearError_;
+    Body body_, bodySent_;
+    Repeated looks_, bodies_;
+    std::string hearError_;
     bool thinking_ = false, seated_ = false;
 };
 

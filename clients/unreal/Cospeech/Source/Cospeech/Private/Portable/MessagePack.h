@@ -104,19 +104,22 @@ public:
     void nothing(std::string_view key) { add(key, "\xC0"); }
     void yes(std::string_view key) { add(key, "\xC3"); }
     void integer(std::string_view key, std::int32_t value) { add(key, head('\xD2', value)); }
+    void no(std::string_view key) { add(key, "\xC2"); }
+    void number(std::string_view key, double value) { add(key, real(value)); }
     void text(std::string_view key, std::string_view value) { add(key, head('\xDB', value.size()).append(value)); }
     void binary(std::string_view key, std::string_view value) { add(key, head('\xC6', value.size()).append(value)); }
     void map(std::string_view key, const Packer& entries) { add(key, entries.packed()); }
 
     void numbers(std::string_view key, const std::vector<double>& values) {
         std::string array = head('\xDD', values.size());
-        for (const double value : values) array += '\xCB' + toBigEndian(sameBits<std::uint64_t>(value), 8);
+        for (const double value : values) array += real(value);
         add(key, array);
     }
 
     std::string packed() const { return head('\xDF', count_) + entries_; }
 
 private:
+    static std::string real(double value) { return '\xCB' + toBigEndian(sameBits<std::uint64_t>(value), 8); }
     static std::string head(char tag, std::uint64_t value) { return tag + toBigEndian(value, 4); }
 
     void add(std::string_view key, const std::string& value) {

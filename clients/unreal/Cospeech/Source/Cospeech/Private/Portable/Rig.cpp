@@ -49,8 +49,20 @@ Vec Rig::gestureTarget(Vec point) const {
 // `origin` and `humanoidOrigin` are the same place on each body. Their heights above the ankles give the scale.
 Vec Rig::toHumanoid(Vec point, Vec origin, Vec humanoidOrigin) const {
     const double scale = (humanoidOrigin.y - humanoidAnkleHeight) / dot(origin - position("leftFoot"), up());
-    const Vec offset = point - origin, forward = cross(up(), left());
-    return humanoidOrigin + scale * Vec{dot(offset, left()), dot(offset, up()), dot(offset, forward)};
+    return humanoidOrigin + scale * inHumanoidAxes(point - origin);
+}
+
+Packer Rig::measures(double width, double headSize) const {
+    Packer joints, fields;
+    for (const auto& entry : mannequinBones(true)) {
+        if (find(entry.first) < 0) continue;
+        const Vec place = inHumanoidAxes(position(entry.first));
+        joints.numbers(entry.first, {place.x, place.y, place.z});
+    }
+    fields.map("joints", joints);
+    fields.number("width", width);
+    fields.number("head", headSize);
+    return fields;
 }
 
 }  // namespace cospeech

@@ -5,6 +5,7 @@
 
 #include "BoneMap.h"
 #include "Geometry.h"
+#include "MessagePack.h"
 
 namespace cospeech {
 
@@ -39,8 +40,10 @@ public:
     // bodies, so the aim is true whatever the rig's proportions.
     Vec lookTarget(Vec point) const;
     Vec gestureTarget(Vec point) const;
+    Packer measures(double width, double headSize) const;  // for a `body` request
 
 private:
+    Vec inHumanoidAxes(Vec v) const { return {dot(v, left()), dot(v, up()), dot(v, cross(up(), left()))}; }
     Vec toHumanoid(Vec point, Vec origin, Vec humanoidOrigin) const;
 
     std::vector<RigBone> bones_;

@@ -47,13 +47,13 @@ Ticket Sender::hear(ClipReader read) {
             Packer fields;
             fields.integer("rate", clip.rate);
             fields.binary("pcm", std::string_view(pcm).substr(first, partBytes));
-            if (!request("hear", withPosture(std::move(fields)), outcome)) return;
+            if (!request("hear", withRestore(std::move(fields)), outcome)) return;
         }
     });
 }
 
 Ticket Sender::think() {
-    return enqueue([this](Outcome& outcome) { request("think", withPosture({}), outcome); });
+    return enqueue([this](Outcome& outcome) { request("think", withRestore({}), outcome); });
 }
 
 Ticket Sender::posture(const std::string& name) {
@@ -76,6 +76,16 @@ Ticket Sender::look(std::optional<Vec> target) {
     if (target) fields.numbers("target", {target->x, target->y, target->z});
     else fields.nothing("target");
     return enqueueRequest("look", fields);
+}
+
+Ticket Sender::body(std::optional<Packer> measures) {
+    return enqueue([this, measures](Outcome& outcome) {
+        Packer fields;
+        fields.no("create");
+        if (measures) fields.map("measures", *measures);
+        if (request("body", fields, outcome)) body_ = measures;
+        else if (!outcome.refused) outcome.error.clear();  // A game may follow an engine that takes no requests.
+    });
 }
 
 Ticket Sender::interrupt() { return enqueueRequest("interrupt", {}); }
@@ -131,15 +141,16 @@ void Sender::sendClip(const std::string& utterance, const Clip& clip, const std:
         fields.binary("pcm", std::string_view(pcm).substr(first, partBytes));
         if (first + partBytes < pcm.size()) fields.yes("more");
         if (first == 0 && !text.empty()) fields.text("text", text);
-        if (!request("say", withPosture(std::move(fields)), outcome)) return;
+        if (!request("say", withRestore(std::move(fields)), outcome)) return;
     }
 }
 
-// The posture goes along, in case the engine has restarted.
-Packer Sender::withPosture(Packer fields) const {
-    if (posture_.empty()) return fields;
+// The posture and the body go along, in case the engine has restarted.
+Packer Sender::withRestore(Packer fields) const {
+    if (posture_.empty() && !body_) return fields;
     Packer restore;
-    restore.text("posture", posture_);
+    if (!posture_.empty()) restore.text("posture", posture_);
+    if (body_) restore.map("body", *body_);
     fields.map("restore", restore);
     return fields;
 }
@@ -169,6 +180,7 @@ bool Sender::request(const char* op, Packer fields, Outcome& outcome) {
         reply = Unpacker::unpack(*body);
     }
     if (!reply["ok"].isTrue) {
+        outcome.refused = true;
         outcome.error = reply["error"].bytes.empty() ? "the engine's reply is malformed" : reply["error"].bytes;
         return false;
     }

@@ -26,6 +26,7 @@ using ClipReader = std::function<Clip()>;
 struct Outcome {
     std::atomic<bool> done{false};
     std::string error;  // empty if the engine accepted it
+    bool refused = false;  // the engine answered with that error
     // For a clip: its length, and when to start its sound so that it is in step with the poses that
     // are shown. There is no start yet while it waits behind another sender's open utterance.
     double seconds = 0;
@@ -46,6 +47,8 @@ public:
     // Targets are in the humanoid's axes and metres, as a Rig gives them.
     Ticket gesture(const std::string& name, std::optional<Vec> target);
     Ticket look(std::optional<Vec> target);
+    // Nothing takes the body away. It creates no agent, and fails only if the engine refuses it.
+    Ticket body(std::optional<Packer> measures);
     Ticket interrupt();
 
     // Returns at once. Requests that were already made get half a second to go out.
@@ -59,13 +62,15 @@ private:
     Ticket enqueueRequest(const char* op, const Packer& fields);
     void run();
     void sendClip(const std::string& utterance, const Clip& clip, const std::string& text, Outcome& outcome);
-    Packer withPosture(Packer fields) const;
+    Packer withRestore(Packer fields) const;
     std::optional<std::string> exchange(const std::string& payload);
     bool request(const char* op, Packer fields, Outcome& outcome);
 
     Connection connection_;
     std::string agent_;
-    std::string posture_;  // the last that the engine accepted; used only on the sender's thread
+    // The last that the engine accepted. They are used only on the sender's thread.
+    std::string posture_;
+    std::optional<Packer> body_;
     std::mutex mutex_;  // guards the jobs and `stopping_`
     std::condition_variable wake_;
     std::deque<std::pair<Job, std::shared_ptr<Outcome>>> jobs_;
