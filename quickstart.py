@@ -4,6 +4,7 @@ python quickstart.py demo
 python quickstart.py test
 """
 
+import shutil
 import subprocess
 import sys
 import venv
@@ -23,6 +24,10 @@ def main(arguments: list[str]) -> int:
     if failure := subprocess.call(install, cwd=CHECKOUT):
         return failure
     if testing:
+        # The web package's tests need its tools, and skip on a machine without Node.
+        npm, web = shutil.which("npm"), CHECKOUT / "clients/web"
+        if npm and (failure := subprocess.call([npm, "ci", "--ignore-scripts"], cwd=web)):
+            return failure
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=CHECKOUT)
     return subprocess.call([PYTHON, "-m", "cospeech", *arguments])
 
