@@ -35,7 +35,7 @@ class Avatars:
             self._add(sender, fields)
             if maps.field(fields, "more", bool):
                 return {"ok": True}
-        except (UserError, ValueError):
+        except UserError:
             self.drop(sender)
             raise
         parts = self._parts.pop(sender)

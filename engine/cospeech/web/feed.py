@@ -101,7 +101,7 @@ class Feed:
             kind, name, _ = topic.split("/")
             version = maps.field(body, "v", int)
             is_removed = kind == "event" and maps.field(body, "type", str) == "removed"
-        except ValueError:
+        except (ValueError, maps.Malformed):
             version = None
         if version != wire.VERSION:
             self._other_version = f"protocol {version}" if version else "an unknown protocol"
@@ -115,6 +115,8 @@ class Feed:
         elif is_removed:
             self.agents.pop(name, None)
         for page in self._followers.get(name, ()):
+            if is_removed:
+                page.drop_held()
             if kind == "event" or is_new:
                 page.write(message)
             else:

@@ -107,7 +107,7 @@ class Hub:
             return {"ok": True, **(reply or {})}
         if op == "subscribe":
             if unknown := fields.keys() - {"agent"}:
-                raise ValueError(f"subscribe has no field {min(unknown)!r}")
+                raise maps.Malformed(f"subscribe has no field {min(unknown)!r}")
             self._move(page, checked_agent(maps.field(fields, "agent", str, wire.DEFAULT_AGENT)))
             return {"ok": True}
         if op == "avatar":
@@ -118,13 +118,11 @@ class Hub:
 
     def _move(self, page: Page, agent: str) -> None:
         self._feed.unfollow(page)
-        for kind in ("skeleton", "pose"):
-            page.drop_held(wire.topic(kind, page.agent).decode())
+        page.drop_held()
         page.agent = agent
         self._follow(page)
 
     def _follow(self, page: Page) -> None:
-        page.drop_held("state")
         state = self.pages[page] = self._state(page.agent, sorted(self._feed.agents))
         page.write(maps.pack(state))
         self._feed.follow(page)

@@ -66,13 +66,11 @@ class PageRequests:
             if len(message) > self._max_mb * 2**20:
                 raise UserError(f"the message is over {self._max_mb} MB; send it in parts")
             if not (op := maps.field(fields, "op", str)):
-                raise ValueError("it has no op")
+                raise maps.Malformed("it has no op")
             del fields["op"]
             return maps.pack(await self._answer(op, fields) | label)
         except UserError as error:
             problem = str(error)
-        except ValueError as error:
-            problem = f"bad request ({str(error)[:200]}); see docs/web.md"
         except Exception:
             log.exception("A page's request failed")
             problem = "the gateway failed to answer; see its log"

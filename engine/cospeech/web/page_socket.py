@@ -61,8 +61,10 @@ class Page:
         if self._unread[topic] >= _PING_AFTER:
             self._ping_due.set()
 
-    def drop_held(self, topic: str) -> None:
-        self._held.pop(topic, None)
+    def drop_held(self) -> None:
+        """Forget what is held of the agent's stream, which has ended or is no longer wanted."""
+        for topic in ("state", f"skeleton/{self.agent}/", f"pose/{self.agent}/"):
+            self._held.pop(topic, None)
 
     async def track_reading(self) -> None:
         """Runs until the connection closes."""

@@ -65,7 +65,7 @@ class Relay:
             return maps.fields_of(reply)
         except (zmq.Again, TimeoutError) as error:
             raise UserError("the engine does not answer; check that it is running") from error
-        except ValueError as error:
+        except maps.Malformed as error:
             raise UserError(f"{self.link.address} is not an engine of this version") from error
         finally:
             del self._replies[ticket]
