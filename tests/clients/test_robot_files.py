@@ -1,4 +1,7 @@
-"""What --simulate saves."""
+"""What --simulate saves, and the example in the manual."""
+
+import re
+from pathlib import Path
 
 import av
 import mujoco
@@ -6,7 +9,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from clients.robots import COMMAND, TOY, TOY_MAPPING, assert_safe, gesture, held
+from clients import peers
+from clients.robots import COMMAND, TOY, TOY_MAPPING, assert_safe, gesture, held, stick_h1
 from cospeech.cli import main
 from cospeech.formats.npz import write_npz
 from cospeech_robot import load_robot
@@ -91,3 +95,17 @@ def test_each_shape_is_drawn_where_mujoco_has_it(toy):
 def test_options_that_do_not_go_together_are_refused(options, message, capsys):
     assert main([*COMMAND, *options.split()]) == 1
     assert message in capsys.readouterr().err
+
+
+def test_the_manuals_example_follows_the_stream_and_ends_at_rest(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/robot.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    robot, sent = load_robot(stick_h1(tmp_path / "h1.urdf")), []
+    monkeypatch.chdir(tmp_path)
+    with peers.publishing(peers.looping(gesture(1))) as address:
+        assert "Subscriber()" in example
+        exec(example.replace("Subscriber()", f"Subscriber({address!r})"), {"print": sent.append})
+    angles = np.array([[step[joint] for joint in robot.joints] for step in sent])
+    assert_safe(robot, angles)
+    assert np.abs(angles - robot.rest).max() > 0.5
+    assert angles[-1] == pytest.approx(robot.rest, abs=0.005)
