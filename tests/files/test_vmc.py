@@ -16,9 +16,12 @@ from cospeech.cli import main
 from cospeech.config import Config
 from cospeech.formats.avatar import read_avatar
 from cospeech.formats.vmc import VmcEncoder
+from cospeech.gestures.standing import standing
+from cospeech.pose.body import Body
 from cospeech.pose.face import FACE_NAMES
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion
+from cospeech.pose.rig import T_POSE
 from cospeech.service.engine import Engine
 from cospeech_client import Pose, wire
 from files import faces, rigs
@@ -133,6 +136,18 @@ def test_a_perfect_sync_avatar_gets_no_vowels(tmp_path, version):
     assert set(names) - set(custom) <= {"Blink_L", "Blink_R", "blinkLeft", "blinkRight"}
 
 
+def test_the_arms_are_fitted_to_a_body_without_changing_the_pose():
+    rest = standing(1)
+    pose = Pose(0, 0.0, rest.root[0], rest.rotations[0])
+    wide = Body(Body.of(dict(zip(HUMANOID.joints, T_POSE, strict=True))).joints, width=2.5)
+    plain, fitted = (
+        received_positions(decoded(VmcEncoder(body=body).encode(pose, 0)), rigs.vrm_t_pose())
+        for body in (None, wide)
+    )
+    assert fitted["leftHand"][0, 0] > plain["leftHand"][0, 0] + 0.05
+    assert np.array_equal(pose.rotations, standing(1).rotations[0])
+
+
 def first_frame_relayed(options, meanwhile):
     """Run the command until an app has one frame from it."""
     with socket.socket(type=socket.SOCK_DGRAM) as app:
@@ -188,6 +203,7 @@ def test_the_command_relays_one_agent_of_an_encrypted_stream(tmp_path):
         (["--address", "5556"], "write it like tcp://"),
         (["--keys", "absent"], "cannot read the keys in absent"),
         (["--port", "70000"], "1 to 65535"),
+        (["--bone-map", "bones.json"], "give --vrm too"),
         (["--vrm", "absent.vrm"], "cannot read absent.vrm"),
     ],
 )

@@ -29,6 +29,7 @@ _FEELER_RADIUS = float(skin.MANNEQUIN.radii[:, _FEELERS].mean())
 _BODY_RANGE, _HAND_RANGE = 0.45, 0.7
 _FIRMNESS = 0.13  # a contact's weight at half of its range
 _TOUCHING = 6  # the weight at which a hand counts as half touching
+_LEAST_GAP = 0.05  # metres from a ball's middle to the skin, which a passing hand keeps
 _SHIFTS = 0.14, 0.22  # metres, as `limited` takes them; a contact further off is given up
 _BLUR = 0.03  # metres; it keeps one pair of points from counting infinitely
 
@@ -86,15 +87,23 @@ def _contacts(ours: Posed, avatar: Posed, builds: Build) -> _Contacts:
     the nearer it is, the more it counts (after Al-Asqhar et al. 2013, Relationship descriptors).
     """
     feelers = ours.balls.take(_FEELERS, 3)
-    moved = avatar.balls.take(_FEELERS, 3) - feelers
-    felt, felt_moved = ours.felt[:, :, None], (avatar.felt - ours.felt)[:, :, None]
-    to_body, body_weights, shares = _wish(feelers, moved, felt, felt_moved, _BODY_RANGE)
-    points = shares @ (feelers + moved)
+    theirs = avatar.balls.take(_FEELERS, 3)
+    body_weights, shares, felt_shares = _pairs(feelers, ours.felt[:, :, None], _BODY_RANGE)
+    points = shares @ theirs
+    gaps = shares @ feelers - felt_shares @ ours.felt[:, :, None]
+    to_body = (gaps - (points - felt_shares @ avatar.felt[:, :, None]))[..., 0, :]
+    # A hand that only passes the body may pass closer. Arms would stick out from wide hips if they
+    # kept the mannequin's whole gap.
+    away = unit(gaps[..., 0, :])
+    slack = np.maximum(np.vecdot(gaps[..., 0, :], away) - _LEAST_GAP, 1e-6)
+    outwards = np.maximum(np.vecdot(to_body, away), 0)
+    to_body -= (slack * np.tanh(outwards / slack))[..., None] * away
+
     # Thicker hands meet with their joints further apart.
     thickness = builds.radii[..., _FEELERS].mean((1, 2)) / _FEELER_RADIUS
-    moved -= (thickness - 1)[:, None, None, None, None] * feelers
-    left, right = ((feelers[:, :, side, None], moved[:, :, side, None]) for side in (0, 1))
-    gap, joined, _ = _wish(*left, *right, _HAND_RANGE)
+    moved = theirs - thickness[:, None, None, None, None] * feelers
+    joined, left, right = _pairs(feelers[:, :, :1], feelers[:, :, 1:], _HAND_RANGE)
+    gap = (right @ moved[:, :, 1:] - left @ moved[:, :, :1])[..., 0, :]
 
     # The least squares of these wishes for both hands, where staying put has a weight of 1.
     pulls = body_weights * to_body + joined * gap * SIGNS
@@ -106,13 +115,10 @@ def _contacts(ours: Posed, avatar: Posed, builds: Build) -> _Contacts:
     return _Contacts(shift, points, touching, together)
 
 
-def _wish(
-    points: np.ndarray, moved: np.ndarray, others: np.ndarray, others_moved: np.ndarray, far: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The shift (..., 3) that keeps `points` beside the nearest `others`, its weight (..., 1), and
-    each point's share in it (..., 1, points).
+def _pairs(points: np.ndarray, others: np.ndarray, far: float) -> tuple[np.ndarray, ...]:
+    """The weight (..., 1) of the contact between two sets of (..., points, 3).
 
-    Each set is (..., points, 3) on the mannequin, and comes with the offsets to the avatar's.
+    Then, for each set, its points' shares in that contact (..., 1, points), which add up to 1.
     """
     squares = (-2 * points) @ others.mT
     squares += np.vecdot(points, points)[..., None] + _BLUR**2
@@ -121,9 +127,8 @@ def _wish(
     np.square(np.square(nearness, out=nearness), out=nearness)
     by_point, by_other = nearness.sum(-1)[..., None, :], nearness.sum(-2)[..., None, :]
     total = by_point.sum(-1)
-    shift = (by_other @ others_moved - by_point @ moved)[..., 0, :] / total
     closeness = np.maximum(far * total**0.125 - 1, 0)  # `far` over the least distance, less 1
-    return shift, _FIRMNESS * closeness**2, by_point / total[..., None]
+    return _FIRMNESS * closeness**2, by_point / total[..., None], by_other / total[..., None]
 
 
 def _pushes(
