@@ -144,7 +144,7 @@ def test_the_arms_are_fitted_to_a_body_without_changing_the_pose():
         received_positions(decoded(VmcEncoder(body=body).encode(pose, 0)), rigs.vrm_t_pose())
         for body in (None, wide)
     )
-    assert fitted["leftHand"][0, 0] > plain["leftHand"][0, 0] + 0.05
+    assert fitted["leftHand"][0] > plain["leftHand"][0] + 0.05
     assert np.array_equal(pose.rotations, standing(1).rotations[0])
 
 
