@@ -94,12 +94,12 @@ def test_a_command_leaves_nothing_in_the_home_folder_but_our_cache(
     options = {
         "run": ["--source", audio, "--view", "--vosk-model", vosk_model],
         "generate": [audio, "-o", "out.npz", "--vosk-model", vosk_model],
-        "demo": ["--publish", "tcp://127.0.0.1:*", "--port", "0"],
+        "demo": ["--no-browser", "--publish", "tcp://127.0.0.1:*", "--port", "0"],
     }
     script = ["-c", GUARD + "from cospeech.cli import main; sys.exit(main())"]
     started = command(name, *options[name], script=script)
-    if name == "demo":
-        started.says("Ctrl-C stops")
+    if name != "generate":
+        started.says("http://")
         started.press_ctrl_c()
     assert started.wait() == 0, started.lines
     left = [path.relative_to(home) for path in home.rglob("*") if not path.is_dir()]

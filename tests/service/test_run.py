@@ -139,6 +139,7 @@ def test_other_mistakes_are_one_line(command, engine, tmp_path):
         (["--model", "missing"], "manifest.json"),
         (["--model", damaged], "student.onnx is damaged"),
         (["--style", "nobody"], "choose from"),
+        (["--voice", "voice.onnx"], "add --view"),
     ]:
         fails_with(command("run", "--source", "socket", *flags), cause)
 
@@ -169,7 +170,7 @@ def test_the_status_line(model, speech):
 def test_the_demo_needs_no_sound_device(command, no_sound):
     publish, events = free_address(), []
     with Subscriber(publish, on_event=events.append) as poses:
-        demo = command("demo", "--publish", publish, "--port", 0, **no_sound)
+        demo = command("demo", "--no-browser", "--publish", publish, "--port", 0, **no_sound)
         demo.says(r"Open http://127\.0\.0\.1")
         demo.says("The demo is silent")
         assert_unbroken(take(poses, 45))
@@ -186,7 +187,9 @@ def is_heard(sound_server):
 
 
 def test_the_demo_plays_its_sound(command, sound_server):
-    demo = command("demo", "--publish", free_address(), "--port", 0, **sound_server.environment)
+    demo = command(
+        "demo", "--no-browser", "--publish", free_address(), "--port", 0, **sound_server.environment
+    )
     demo.says("Open")
     assert is_heard(sound_server)
     assert demo.press_ctrl_c() == 0

@@ -71,7 +71,7 @@ def _find_microphone(name: str) -> dict[str, Any]:
     return first
 
 
-def play(samples: np.ndarray, rate: int, at: float) -> None:
+def play(samples: np.ndarray, rate: int, at: float, cancelled: Callable[[], bool]) -> None:
     """Play mono float32 so that it is heard from `at` on `time.perf_counter()`, and wait for it."""
     sounddevice = _portaudio()
     try:
@@ -82,6 +82,8 @@ def play(samples: np.ndarray, rate: int, at: float) -> None:
             while (wait := at - stream.latency - time.perf_counter()) > 0:
                 stream.write(np.zeros(math.ceil(rate * min(wait, 0.01)), np.float32))
             for start in range(0, len(samples), rate // 10):
+                if cancelled():
+                    return
                 stream.write(samples[start : start + rate // 10])
             stream.stop()
     except sounddevice.PortAudioError as error:

@@ -1,56 +1,53 @@
-"""Watch the model gesture to a speech sample. Needs no microphone, GPU or network."""
+"""Open a page on which a character gives a tour. Needs no microphone, GPU or network."""
 
 import argparse
 import logging
-import time
+import os
+import sys
+import threading
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
-from cospeech.assets import SAMPLE
-from cospeech.choices import POSE_ADDRESS, VIEW_PORT
-from cospeech.errors import UserError
-
-_RATE = 48000  # the one that every output device takes
-_LEAD_SECONDS = 0.5  # of silence, while the output device opens
-_PAUSE_SECONDS = 3.0
+from cospeech.choices import POSE_ADDRESS
+from cospeech.commands._page_options import add_page_options, page_config
 
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--publish", default=POSE_ADDRESS, metavar="ADDR", help="for poses")
-    parser.add_argument("--port", type=int, default=VIEW_PORT, help="the viewer's")
+    parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
+    add_page_options(parser, "--port")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    import numpy as np
-
-    from cospeech.audio.devices import play
-    from cospeech.audio.files import read_audio
-    from cospeech.config import Config
     from cospeech.service.engine import Engine
-    from cospeech.speech.transcripts import read_words
+    from cospeech.service.tour import give_tours
+    from cospeech.web import Gateway
+    from cospeech.web.page.server import PageServer
 
-    audio = read_audio(SAMPLE, _RATE)
-    words = [(word.text, word.start, word.end) for word in read_words(SAMPLE.with_suffix(".tsv"))]
-    config = Config(
+    config = replace(
+        page_config(arguments),
         publish=arguments.publish,
         listen="tcp://127.0.0.1:*",
-        view=True,
-        view_port=arguments.port,
         recognition=False,
     )
-    audible = True
     with suppress(KeyboardInterrupt), Engine(config) as engine, engine.client() as client:
-        log.info("Open %s in a browser. Ctrl-C stops the demo.", engine.url)
-        while True:
-            client.say(np.zeros(round(_LEAD_SECONDS * _RATE)), _RATE, [])
-            cue = client.say(audio, _RATE, words)
-            assert cue, "whole utterances are never held back"
-            try:
-                if audible:
-                    play(audio, _RATE, cue.play_at)
-            except UserError as error:
-                log.info("The demo is silent: %s", error)
-                audible = False
-            end = cue.play_at + len(audio) / _RATE
-            time.sleep(max(end + _PAUSE_SECONDS - time.perf_counter(), 0))
+        gateway = partial(Gateway.for_engine, config, engine.publish, engine.listen)
+        with PageServer(gateway, voice=arguments.voice, demo=True) as page:
+            log.info("Open %s in a browser. Ctrl-C stops the demo.", page.url)
+            opened = not arguments.no_browser and _open_browser(page.url)
+            give_tours(client, lambda: page.visited, aloud=not opened)
+
+
+def _open_browser(url: str) -> bool:
+    import webbrowser
+
+    # With no desktop, Python would start a text browser in this terminal.
+    has_desktop = sys.platform in ("win32", "darwin") or any(
+        map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
+    )
+    if has_desktop:  # Some browsers return only when they are closed.
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    return has_desktop

@@ -24,7 +24,11 @@ class Engine:
         self._server = Server(self._config)
         self.publish: str = self._server.sockets.pose_address
         self.listen: str = self._server.sockets.speech_address
-        self.url: str = self._server.url  # the viewer's, if it is on
+        try:
+            self.url: str = self._server.open_page() if self._config.view else ""
+        except BaseException:
+            self._server.close()
+            raise
         self._outcome: Future[None] = Future()
         Thread(target=self._run, daemon=True).start()
 

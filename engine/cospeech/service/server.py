@@ -1,13 +1,16 @@
-"""A whole engine: its sockets, model, microphone, viewer and recogniser, around one loop."""
+"""A whole engine: its sockets, model, microphone, page and recogniser, around one loop."""
 
 import ctypes
+import logging
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -21,14 +24,28 @@ from cospeech.service import messages
 from cospeech.service.transports.zeromq import ZeroMq
 from cospeech_client.wire import DEFAULT_AGENT
 
+if TYPE_CHECKING:
+    from cospeech.service.replay import Replay
+    from cospeech.web.page.server import PageServer
+
 _WATCH_SECONDS = 0.1
+
+log = logging.getLogger(__name__)
 
 
 class Server:
-    """Making one binds the sockets and loads the model; `run` then serves."""
+    """Making one binds the sockets and loads the model; `run` then serves.
 
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    `voice` says the lines that are typed in the page. With `page_plays_file`, a file waits for the
+    page to start it, and its end does not stop the engine.
+    """
+
+    def __init__(
+        self, config: Config, voice: Path | None = None, page_plays_file: bool = False
+    ) -> None:
+        self._config, self._voice = config, voice
+        self._page: PageServer | None = None
+        self._replay: Replay | None = None
         self._stopped = threading.Event()
         with ExitStack() as stack:
             # First, so that subscribers connect while the model loads.
@@ -51,13 +68,12 @@ class Server:
             elif config.source not in SOURCES:
                 next(audio_blocks(Path(config.source)), None)
                 self._file_blocks = audio_blocks(Path(config.source))
-            self.url = ""
-            if config.view:
-                from cospeech.viewer.app import Viewer
+                if page_plays_file:
+                    from cospeech.service import replay
 
-                self.url = stack.enter_context(
-                    Viewer(self.sockets.pose_address, config.view_port)
-                ).url
+                    self._replay = replay.Replay(Path(config.source), self.stage, self.sockets.wake)
+            stack.callback(lambda: self._page and self._page.close())
+            self._page_opener = stack.enter_context(ThreadPoolExecutor(1, "page-opener"))
             if config.recognition:
                 self.stage.listeners.recognition = stack.enter_context(closing(Recognition(config)))
             if sys.platform == "win32":  # where a poll otherwise wakes only every 15.6 ms
@@ -65,22 +81,46 @@ class Server:
                 stack.callback(ctypes.windll.winmm.timeEndPeriod, 1)
             self._resources = stack.pop_all()
 
+    def open_page(self) -> str:
+        """Returns its address. If `view` is on and this was not called, `run` opens it."""
+        from cospeech.web import Gateway
+        from cospeech.web.page.server import PageServer
+
+        config, sockets = self._config, self.sockets
+        self._page = PageServer(
+            partial(Gateway.for_engine, config, sockets.pose_address, sockets.speech_address),
+            voice=self._voice,
+            gestures=config.gestures,
+            recording=self._replay,
+            microphone=config.source == "mic",
+        )
+        return self._page.url
+
     def run(self, watch: Callable[[dict[str, Any]], object] | None = None) -> None:
         """Until `stop`, or the end of a file. `watch` gets the status ten times a second."""
         stage, source, watch_at = self.stage, self._config.source, 0.0
         self._loop.captured.clear()
         cold = True
+        opening: Future[str] | None = None
         agent = None if source == "none" else stage.create(DEFAULT_AGENT, perf_counter())
-        if agent and source not in SOURCES:
+        if agent and source not in SOURCES and not self._replay:
             agent.play(self._file_blocks)
             agent.replan(stage.load.hop)
         while not self._stopped.is_set():
             if agent and agent.file and (agent.finished or not stage.agents):
                 return
             self._loop.turn()
-            if cold and (not agent or agent.playout.frame):  # The first pose does not wait for it.
+            if self._replay:
+                self._replay.serve()
+            if cold and (not agent or agent.playout.frame):  # The first pose waits for neither.
                 cold = False
                 stage.performer.warm_up()
+                if self._config.view and not self._page:
+                    opening = self._page_opener.submit(self.open_page)
+            if opening and opening.done():
+                waits = " (the file waits until it is open)" if self._replay else ""
+                log.info("Viewer: %s%s", opening.result(), waits)
+                opening = None
             if watch and (now := perf_counter()) > watch_at:
                 watch_at = now + _WATCH_SECONDS
                 watch(stage.status())

@@ -1,0 +1,89 @@
+/** The picture: it draws the figure, and any models beside it, at each refresh of the screen. */
+
+import type { Avatar } from "cospeech";
+import { Box3, Group, NeutralToneMapping, Vector3, WebGLRenderer } from "three";
+import { button, element } from "./dom";
+import { Figure } from "./figure";
+import { Framing } from "./framing";
+import { litScene } from "./studio";
+
+const SLOW_SECONDS = 1 / 22; // between two pictures
+const SLOW_PICTURES = 20; // in a row, after which fewer pixels are drawn
+const MODEL_MARGIN = new Vector3(0.3, 0.15, 0); // metres, in which a model's parts may move
+
+export class Stage {
+  readonly canvas = element("canvas", HTMLCanvasElement);
+  readonly framing = new Framing(this.canvas);
+  readonly models = new Group();
+  figure?: Figure;
+  private readonly renderer: WebGLRenderer;
+  private readonly scene = litScene();
+  private readonly modelBounds = new Box3(); // in metres
+  private pixelRatio = Math.min(devicePixelRatio, 2);
+  private slowPictures = 0;
+  private drawnAt = 0; // milliseconds
+
+  constructor() {
+    try {
+      this.renderer = new WebGLRenderer({ canvas: this.canvas, alpha: true, antialias: true });
+    } catch {
+      throw new Error("This browser cannot draw in 3D. Turn on WebGL, or try another browser.");
+    }
+    this.renderer.toneMapping = NeutralToneMapping;
+    this.scene.add(this.models);
+    this.renderer.setAnimationLoop((now) => this.draw(now));
+    button("reset-view").onclick = () => {
+      this.framing.reset();
+      this.canvas.focus(); // The button is about to go.
+    };
+  }
+
+  async show(avatar: Avatar): Promise<void> {
+    const figure = new Figure(avatar);
+    await this.renderer.compileAsync(figure.object, this.framing.camera, this.scene);
+    this.figure?.object.removeFromParent();
+    this.figure?.avatar.dispose();
+    this.figure = figure;
+    this.scene.add(figure.object);
+    // The engine's models are in metres, and the scene is in the avatar's units.
+    this.models.scale.setScalar(avatar.scale);
+    this.framing.cut();
+  }
+
+  /** Call it when the models change. The camera then takes them in too. */
+  measureModels(): void {
+    this.models.updateMatrixWorld();
+    this.modelBounds.setFromObject(this.models).applyMatrix4(this.models.matrix.clone().invert());
+    this.modelBounds.expandByVector(MODEL_MARGIN);
+  }
+
+  private draw(now: number): void {
+    const { canvas, figure, framing, renderer } = this;
+    const { clientWidth: width, clientHeight: height } = canvas;
+    const seconds = (now - this.drawnAt) / 1000;
+    this.drawnAt = now;
+    if (!figure || !width || !height) return;
+    this.keepUp(seconds);
+    const [columns, rows] = [width, height].map((size) => Math.ceil(size * this.pixelRatio));
+    if (columns && rows && (canvas.width !== columns || canvas.height !== rows)) {
+      renderer.setSize(columns, rows, false);
+    }
+    const subject = figure.update();
+    if (!this.modelBounds.isEmpty()) {
+      subject.union(this.modelBounds.clone().applyMatrix4(this.models.matrix));
+      subject.min.z = subject.max.z = 0;
+    }
+    framing.follow(subject, width / height, seconds);
+    button("reset-view").hidden = !framing.moved;
+    renderer.render(this.scene, framing.camera);
+  }
+
+  /** Smooth motion matters more than the last detail of a dense screen. */
+  private keepUp(seconds: number): void {
+    this.slowPictures = seconds > SLOW_SECONDS ? this.slowPictures + 1 : 0;
+    if (this.slowPictures === SLOW_PICTURES) {
+      this.slowPictures = 0;
+      this.pixelRatio = Math.min(this.pixelRatio, Math.max(0.75 * this.pixelRatio, 1));
+    }
+  }
+}
