@@ -173,6 +173,14 @@ def test_meshes_are_found_and_read_as_ros_has_them(tmp_path, monkeypatch, addres
     assert hand_sizes(robot) == pytest.approx([0.03, 0.06, 0.1], abs=1e-5)
 
 
+def test_a_urdf_that_ros_takes_need_not_be_strict_xml(tmp_path):
+    changes = [("<robot ", '<!-- a -- b -->\n<?xml version="1.0"?>\n<robot ')]
+    changes += [("</robot>", '<gazebo><sensor:camera name="eye"/></gazebo></robot>')]
+    assert len(load_robot(edited(TOY, tmp_path / "loose.urdf", *changes), TOY_MAPPING).joints) == 9
+    with pytest.raises(UserError, match="mismatched tag: line 6"):
+        load_robot(edited(TOY, tmp_path / "torn.urdf", ('<sphere radius="0.08"/>', "<sphere>")))
+
+
 def test_collada_keeps_its_unit(tmp_path):
     text = trimesh.creation.box([60, 30, 100]).export(file_type="dae").decode()
     (tmp_path / "hand.dae").write_text(text.replace("<asset>", '<asset><unit meter="0.001"/>'))

@@ -1,9 +1,11 @@
 """Read a robot's URDF or MJCF file into MuJoCo, with every shape that it has."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 import mujoco
 import numpy as np
@@ -35,7 +37,7 @@ def read_description(path: Path) -> Description:
             f"{path} is not a robot; give a .urdf file (expand xacro first), or MJCF as .xml"
         )
     try:
-        root = ElementTree.parse(path).getroot()
+        root = _read_xml(path)
         if root.tag == "robot":
             spec = _urdf_spec(root, path.absolute().parent)
             # MuJoCo makes no joint for a fixed one, so only the file knows of these.
@@ -47,11 +49,21 @@ def read_description(path: Path) -> Description:
         for geom in spec.geoms:
             geom.contype = geom.conaffinity = 1  # This gives visual meshes a convex hull too.
         model = spec.compile()
-    except (ValueError, ElementTree.ParseError) as error:
+    except (ValueError, expat.ExpatError) as error:
         cause = " ".join(str(error).split())
         raise UserError(f"cannot load {path} ({cause}); mend that file") from error
     joints |= {model.joint(i).name: _JOINT_KINDS[kind] for i, kind in enumerate(model.jnt_type)}
     return Description(path.name, model, [model.body(i).name for i in range(model.nbody)], joints)
+
+
+def _read_xml(path: Path) -> ElementTree.Element:
+    """As loosely as ROS and MuJoCo do, which mind no comment and no undeclared prefix."""
+    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    # Line breaks are kept, so that an error names the right line.
+    notes = re.compile(rb"<!--.*?-->|<\?.*?\?>", re.DOTALL)
+    parser.Parse(notes.sub(lambda note: b"\n" * note[0].count(b"\n"), path.read_bytes()), True)
+    return builder.close()
 
 
 def _urdf_spec(robot: ElementTree.Element, folder: Path) -> mujoco.MjSpec:
