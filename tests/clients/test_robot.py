@@ -311,9 +311,13 @@ def test_a_wrong_t_pose_on_the_g1_names_its_limb_and_joint(g1, joint, angle, lim
         check.run(g1.rest)
 
 
-def test_the_viewer_shows_each_link_where_it_is(robot):
+def test_the_viewer_shows_each_link_where_it_is(robot, monkeypatch):
+    places = {}
     with Viewer(peers.free_address(), 0) as viewer:
-        RobotView(viewer.server, robot).show(dict(zip(robot.joints, robot.t_pose, strict=True)))
-        for side, sign in (("left", 1), ("right", -1)):
-            name = f"/robot/{robot.links[side + 'LowerArm']}"
-            assert sign * viewer.server.scene.get_handle_by_name(name).position[1] > 0.3
+        monkeypatch.setattr(viewer, "move_model", lambda _, moved: places.update(moved))
+        RobotView(viewer, robot).show(dict(zip(robot.joints, robot.t_pose, strict=True)))
+    shapes = {robot.model.geom_bodyid[geom]: f"shape{geom}" for geom in robot.shapes()}
+    trunk = places[shapes[robot.links["upperChest"]]]
+    for side, sign in (("left", 1), ("right", -1)):
+        forearm = places[shapes[robot.links[side + "LowerArm"]]]
+        assert sign * (forearm[0] - trunk[0]) > 0.3  # The page's +X is the figure's left.

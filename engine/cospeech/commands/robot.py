@@ -106,7 +106,7 @@ def _drive(robot: "Robot", arguments: argparse.Namespace) -> None:
             from cospeech_robot.view import RobotView
 
             viewer = stack.enter_context(Viewer(address, arguments.port, agent, arguments.keys))
-            outputs.append(RobotView(viewer.server, robot).show)
+            outputs.append(RobotView(viewer, robot).show)
             print(f"Open {viewer.url} in a browser. Ctrl-C stops.", flush=True)
         if arguments.ros or arguments.ros_trajectory:
             from cospeech_robot.ros import Ros, StatePublisher, TrajectoryPublisher
