@@ -73,8 +73,8 @@ async function buildPackage() {
 }
 
 async function buildTests() {
-  const outdir = folder ? resolve(folder) : await emptied("build");
-  const entryPoints = ["test/*.test.ts"];
+  const outdir = await emptied("build");
+  const entryPoints = ["test/*.test.ts", "test/*.driver.ts"];
   await build({ ...options, entryPoints, platform: "node", packages: "external", outdir });
 }
 

@@ -1,10 +1,10 @@
 from contextlib import ExitStack, closing
 
 import pytest
-from service.harness import config, free_address
 
 from cospeech import Engine
 from cospeech.web import Access, Gateway
+from service.harness import config, free_address
 from web.visitors import ScriptedEngine, Visitor
 
 

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 import msgpack
 import numpy as np
 import pytest
-from service.harness import RATE, until
 from websockets.client import ClientProtocol
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.frames import Opcode
@@ -18,6 +17,7 @@ from cospeech.web import Access, Gateway, door
 from cospeech.web.page_requests import UNANSWERED_LIMIT
 from cospeech.web.page_socket import UNREAD_LIMIT
 from cospeech_client import wire
+from service.harness import RATE, until
 from web.visitors import get
 
 SECOND = {"rate": RATE, "pcm": bytes(2 * RATE)}

@@ -3,12 +3,12 @@
 import logging
 
 import pytest
-from service.harness import config, free_address
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from cospeech import UserError, load_config
 from cospeech.service.keys import make_keys
 from cospeech.web import Access, Gateway, responses
+from service.harness import config, free_address
 from web.visitors import TOKEN, get
 
 BEARER = {"Authorization": f"Bearer {TOKEN}"}

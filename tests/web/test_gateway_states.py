@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import msgpack
 import pytest
-from service.harness import config, free_address
 
 from cospeech import Engine
 from cospeech.service.keys import make_keys
+from service.harness import config, free_address
 from web.visitors import TOKEN, ScriptedEngine
 
 WITH_TOKEN = {"additional_headers": {"Authorization": f"Bearer {TOKEN}"}}

@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 import msgpack
 import numpy as np
 import zmq
-from service.harness import ANY_PORT, PATIENCE
 from websockets.sync.client import connect
 
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.rotations import IDENTITY
 from cospeech_client import Pose, wire
+from service.harness import ANY_PORT, PATIENCE
 
 TOKEN = "correct+horse/battery=staple"
 

@@ -72,7 +72,10 @@ export class Avatar {
     scene.parent?.add(this.object);
     this.object.add(scene);
     // An application that has turned the scene already, as with VRMUtils.rotateVRM0, knows best.
-    if (scene.quaternion.w === 1) scene.quaternion.fromArray(plan.axes).invert();
+    // In this order, half a turn is `rotation.y` alone, so that call also does no harm later.
+    if (scene.quaternion.w === 1) {
+      scene.rotation.setFromQuaternion(new Quaternion(...plan.axes).invert(), "YXZ");
+    }
     // three.js culls a skinned mesh by the bounds of one pose, and a moving hand leaves those.
     scene.traverse((object) => {
       object.frustumCulled = false;

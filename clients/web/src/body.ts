@@ -1,18 +1,29 @@
-import { Matrix3, type Object3D, Quaternion, Vector3 } from "three";
+import { Matrix3, Matrix4, type Object3D, Quaternion, Vector3 } from "three";
 import type { Pose, Skeleton } from "./messages.js";
 import type { AvatarPlan } from "./plan.js";
 
 const NO_TURN = new Quaternion();
 const scratch = new Quaternion();
+const [local, toParent] = [new Matrix4(), new Matrix4()];
+const unscale = new Vector3();
 
 /** Turns an avatar's bones by the constants that the engine has worked out for it. */
 export class Body {
   readonly #bones;
   readonly #hips;
+  readonly #carried;
   /** The humanoid's world rotation for each joint. */
   readonly #world: Quaternion[] = [];
 
-  constructor({ bones, hips }: AvatarPlan, nodes: Object3D[]) {
+  constructor({ bones, hips, carried }: AvatarPlan, nodes: Object3D[]) {
+    // A mirrored matrix can be split into a rotation and a scale in several ways. Use the engine's.
+    for (const { node, scale } of bones) nodes[node]?.scale.fromArray(scale);
+    this.#carried = carried.map(({ node, carrier, matrix, turns }) => ({
+      node: nodes[node],
+      carrier: nodes[carrier],
+      matrix: new Matrix4().fromArray(matrix),
+      turns,
+    }));
     this.#bones = bones.map((bone) => ({
       ...bone,
       node: nodes[bone.node],
@@ -39,5 +50,22 @@ export class Body {
     }
     const { node, origin, axes } = this.#hips;
     node?.position.fromArray(pose.root).applyMatrix3(axes).add(origin);
+    this.#carry();
+  }
+
+  /** Some nodes do not hang from the bone that they move with, such as a foot under an IK target. */
+  #carry(): void {
+    for (const { node, carrier, matrix, turns } of this.#carried) {
+      if (!node?.parent || !carrier) continue;
+      carrier.updateWorldMatrix(true, false);
+      node.parent.updateWorldMatrix(true, false);
+      toParent.copy(node.parent.matrixWorld).invert();
+      local.multiplyMatrices(toParent, carrier.matrixWorld).multiply(matrix);
+      node.position.setFromMatrixPosition(local);
+      if (turns) {
+        local.scale(unscale.setScalar(1).divide(node.scale));
+        node.quaternion.setFromRotationMatrix(local).normalize();
+      }
+    }
   }
 }

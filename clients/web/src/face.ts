@@ -13,9 +13,8 @@ export class Face {
   readonly #nodes: Object3D[];
   readonly #morphs;
   readonly #vrm?: VRM;
-  /** Each is 0 to 1. It is empty while the stream has no face. */
+  /** Each is 0 to 1. It is empty until the stream has had a face. */
   readonly #controls = new Map<string, number>();
-  readonly #shapesAreIntact: () => boolean;
 
   constructor({ face }: AvatarPlan, nodes: Object3D[], gltf: GLTF) {
     this.#plan = face;
@@ -23,13 +22,12 @@ export class Face {
     this.#vrm = gltf.userData.vrm;
     const { json } = gltf.parser;
     this.#morphs = face.morphs.map((morph) => {
-      const { primitives } = json.meshes[json.nodes[morph.node].mesh];
+      const { primitives, extras } = json.meshes[json.nodes[morph.node].mesh];
       const meshes = meshesOf(nodes[morph.node]).slice(0, primitives.length);
-      return { ...morph, meshes, count: primitives[0].targets.length };
+      const name: string = extras?.targetNames?.[morph.target] ?? `${morph.target}`;
+      const isRepeated = (extras?.targetNames?.lastIndexOf(name) ?? -1) > morph.target;
+      return { ...morph, meshes, name: isRepeated ? undefined : name };
     });
-    // VRMUtils.combineMorphs replaces the file's morph targets with one for each expression.
-    this.#shapesAreIntact = () =>
-      this.#morphs.every(({ meshes, count }) => meshes[0]?.morphTargetInfluences?.length === count);
 
     // three-vrm clears and sets morph targets at each update. As one more expression, the face
     // survives that, and adds up with any that the application sets.
@@ -68,14 +66,24 @@ export class Face {
   }
 
   #readControls({ face }: Pose, { face_names = [] }: Skeleton): void {
+    this.#controls.clear();
     this.#controls.set("one", 1);
-    if (!face) this.#controls.forEach((_, name, all) => void all.set(name, +(name === "one")));
     for (const [at, name] of face_names.entries()) this.#controls.set(name, face?.[at] ?? 0);
     for (const [control, weights] of this.#plan.formulas) {
       let sum = 0;
       for (const [name, weight] of Object.entries(weights)) sum += weight * this.#value(name);
       this.#controls.set(control, Math.min(Math.max(sum, 0), 1));
     }
+  }
+
+  /** VRMUtils.combineMorphs replaces the file's morph targets with one for each expression. */
+  #shapesAreIntact(): boolean {
+    if (!this.#vrm) return true;
+    return this.#morphs.every(({ meshes, name, target }) => {
+      const places = meshes[0]?.morphTargetDictionary ?? {};
+      // three.js numbers the targets of a file whose list of names has the wrong length.
+      return name === undefined || (places[name] ?? places[target]) === target;
+    });
   }
 
   #clearMorphs(): void {

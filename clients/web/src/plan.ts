@@ -14,8 +14,10 @@ export interface AvatarPlan {
     anchor: number;
     before: Rotation;
     after: Rotation;
+    scale: Vector;
   }[];
   hips: { node: number; origin: Vector; axes: [Vector, Vector, Vector] };
+  carried: { node: number; carrier: number; matrix: number[]; turns: boolean }[];
   face: {
     formulas: [control: string, weights: Record<string, number>][];
     morphs: {

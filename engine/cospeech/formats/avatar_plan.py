@@ -4,19 +4,22 @@ The face's and the hips' constants are read off the code that writes animation f
 one input at a time. So a client and a file cannot drift apart.
 """
 
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
 
-from cospeech.formats.avatar import Avatar
+from cospeech.formats.avatar import Avatar, node_transform
 from cospeech.formats.avatar_body import measure_avatar
 from cospeech.formats.face_fit import Controls, controls_of
-from cospeech.formats.face_rules import face_rules
+from cospeech.formats.face_rules import Turns, face_rules
 from cospeech.formats.vrm_face import VRM0_NAMES
 from cospeech.pose import rotations as quat
 from cospeech.pose.face import FACE_NAMES
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion
+from cospeech.pose.rig import at_rest
 
 _NO_MOUTH = "The avatar has no mouth shapes and no jaw bone, so its lips will stay still."
 
@@ -29,6 +32,7 @@ def avatar_plan(avatar: Avatar) -> dict[str, Any]:
         "scale": rig.scale,
         "bones": _bones(avatar),
         "hips": _hips(avatar),
+        "carried": _carried(avatar),
         "face": {
             "formulas": face_rules()["formulas"],
             "morphs": _morphs(avatar),
@@ -41,7 +45,7 @@ def avatar_plan(avatar: Avatar) -> dict[str, Any]:
 
 
 def _bones(avatar: Avatar) -> list[dict[str, Any]]:
-    turns = avatar.rig.bone_turns()
+    turns = avatar.bone_turns()
     return [
         {
             "name": name,
@@ -50,6 +54,7 @@ def _bones(avatar: Avatar) -> list[dict[str, Any]]:
             "anchor": int(turns.anchors[row]),
             "before": turns.before[row].tolist(),
             "after": turns.after[row].tolist(),
+            "scale": _transform(avatar, bone)[2].tolist(),
         }
         for row, (name, bone) in enumerate(avatar.rig.bones.items())
     ]
@@ -62,6 +67,39 @@ def _hips(avatar: Avatar) -> dict[str, Any]:
     origin, *others = avatar.posed(Motion(still, roots))[1]
     node = avatar.nodes[avatar.rig.bones["hips"]]
     return {"node": node, "origin": origin.tolist(), "axes": (others - origin).tolist()}
+
+
+def _carried(avatar: Avatar) -> list[dict[str, Any]]:
+    """The nodes that hang outside their part of the body, each after those that it depends on."""
+    rig, parents = avatar.rig, avatar.rig.skeleton.parents
+    posed = {(node, path): values[0] for node, path, values in avatar.tracks(at_rest(HUMANOID))}
+
+    @cache
+    def world(joint: int) -> np.ndarray:
+        node, (translation, rotation, scale) = avatar.nodes[joint], _transform(avatar, joint)
+        local = np.eye(4)
+        local[:3, :3] = quat.rotate(posed.get((node, "rotation"), rotation), np.diag(scale)).T
+        local[:3, 3] = posed.get((node, "translation"), translation)
+        return world(parents[joint]) @ local if joint else local
+
+    needs = {j: [parent, rig.carriers.get(j, 0)] for j, parent in enumerate(parents) if j}
+    try:
+        order = [j for j in TopologicalSorter(needs).static_order() if j in rig.carriers]
+    except CycleError:  # A bone hangs below one that it carries. Each frame then refines the last.
+        order = sorted(rig.carriers)
+    return [
+        {
+            "node": avatar.nodes[joint],
+            "carrier": avatar.nodes[rig.carriers[joint]],
+            "matrix": np.linalg.solve(world(rig.carriers[joint]), world(joint)).T.ravel().tolist(),
+            "turns": joint not in rig.bones.values(),
+        }
+        for joint in order
+    ]
+
+
+def _transform(avatar: Avatar, joint: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return node_transform(avatar.glb.document["nodes"][avatar.nodes[joint]] if joint else {})
 
 
 def _one_at_a_time(value: float) -> Controls:
@@ -93,24 +131,30 @@ def _morphs(avatar: Avatar) -> list[dict[str, Any]]:
 
 
 def _face_bones(avatar: Avatar) -> list[dict[str, Any]]:
-    rig, controls = avatar.rig, _one_at_a_time(1)
-    to_own_axes = quat.multiply(quat.inverse(rig.rest.world_rotations()[0]), rig.axes)
-    bones = []
-    for joint, rotations in avatar.face.bones.rotations(avatar.face.fit.bones, controls).items():
-        rest = rig.rest.rotations[0, joint]
-        down, left = quat.rotate(to_own_axes[joint], np.eye(3)[:2])
-        radians = quat.to_rotvec(quat.multiply(quat.inverse(rest), rotations)) @ np.c_[left, down]
-        turns = zip(controls, radians, strict=True)
-        bones.append(
-            {
-                "node": avatar.nodes[joint],
-                "rest": rest.tolist(),
-                "left": left.tolist(),
-                "down": down.tolist(),
-                "turns": {name: turn.tolist() for name, turn in turns if abs(turn).max() > 1e-5},
-            }
-        )
-    return bones
+    return [_face_bone(avatar, role, turns) for role, turns in avatar.face.fit.bones.items()]
+
+
+def _face_bone(avatar: Avatar, role: str, turns: Turns) -> dict[str, Any]:
+    joint, controls = avatar.face.bones.joints[role], _one_at_a_time(1)
+
+    def rotations(turns: Turns) -> dict[str, np.ndarray]:
+        """The node's rotation for each control."""
+        rows = avatar.face.bones.rotations({role: turns}, controls)[joint]
+        return dict(zip(controls, avatar.rig_rotations(joint, rows), strict=True))
+
+    def from_rest(rotation: np.ndarray) -> np.ndarray:
+        return quat.to_rotvec(quat.multiply(quat.inverse(rest), rotation))
+
+    rest, turned = rotations({"one": (0, 0)})["one"], rotations(turns)
+    radian = np.degrees(1)
+    left, down = (from_rest(rotations({"one": way})["one"]) for way in ((radian, 0), (0, radian)))
+    return {
+        "node": avatar.nodes[joint],
+        "rest": rest.tolist(),
+        "left": left.tolist(),
+        "down": down.tolist(),
+        "turns": {name: (from_rest(turned[name]) @ np.c_[left, down]).tolist() for name in turns},
+    }
 
 
 def _expressions(avatar: Avatar) -> dict[str, str]:
