@@ -35,6 +35,18 @@ def test_a_file_is_bounded_and_its_room_is_given_back(serve, visit, monkeypatch)
     assert second.ask("avatar", **part)["ok"]
 
 
+def test_a_bone_map_overrules_the_guess(serve, visit):
+    figure, visitor = rigs.character(), visit(serve())
+    content = rigs.glb_bytes(figure)
+    reply = visitor.ask(
+        "avatar", file=content, bone_map={"leftToes": None, "head": "neck", "neck": None}
+    )
+    nodes = {bone["name"]: bone["node"] for bone in reply["bones"]}
+    assert nodes["head"] == figure.joints.index("neck") and "leftToes" not in nodes
+    assert "bone_map" in visitor.ask("avatar", file=content, bone_map="map.json")["error"]
+    assert "no 'tail'" in reply_to(content, {"tail": "hips"})["error"]
+
+
 def test_a_reader_that_hangs_is_stopped(serve, visit, monkeypatch):
     monkeypatch.setattr(avatars, "_READING_SECONDS", 0)
     assert "export it again" in visit(serve()).ask("avatar", file=bytes(2**20))["error"]
@@ -59,7 +71,7 @@ def container(document):
     ids=lambda content: str(len(content)),
 )
 def test_a_file_that_is_no_avatar_is_refused_with_a_cure(content):
-    reply = reply_to(content)
+    reply = reply_to(content, {})
     assert not reply["ok"] and "; " in reply["error"]
 
 

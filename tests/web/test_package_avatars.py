@@ -89,7 +89,7 @@ def made(tmp_path_factory):
     z_up = Rotation.from_euler("x", 90, degrees=True)
     armature = {"rotation": z_up.as_quat().tolist(), "scale": [0.01] * 3}
     figure = faces.with_face_bones(rigs.character(a_pose=True, without="upperChest"))
-    meshes = {"Face": faces.OCULUS + ["eyeBlinkLeft", "eyeBlinkRight"]}
+    meshes = {"Face": [*faces.OCULUS, "eyeBlinkLeft", "eyeBlinkRight"]}
     options = {"name": rigs.mixamo, "armature": armature, "matrices": True}
     faces.avatar(folder / "mixamo", meshes, figure, weights={"eyeBlinkLeft": 0.3}, **options)
     glb = read_glb(folder / "mixamo")

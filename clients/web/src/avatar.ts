@@ -6,12 +6,14 @@ import { Body } from "./body.js";
 import { type Connection, warnUnlessDisconnected } from "./connection.js";
 import { Face } from "./face.js";
 import type { Target } from "./messages.js";
-import type { AvatarPlan } from "./plan.js";
+import type { AvatarPlan, BoneMap } from "./plan.js";
 import { askForPlan } from "./upload.js";
 
 export interface AvatarOptions {
   /** Whether to send the avatar's measures, so that the hands stay out of it. The default is true. */
   fit?: boolean;
+  /** For bones that the engine does not find, as `cospeech bones` prints them. */
+  boneMap?: BoneMap;
   /** Called before loading, to add decoders such as Draco's and KTX2's. */
   configure?: (loader: GLTFLoader) => void;
 }
@@ -52,9 +54,9 @@ export class Avatar {
   static async attach(
     connection: Connection,
     gltf: GLTF,
-    { fit = true }: AvatarOptions = {},
+    { fit = true, boneMap }: AvatarOptions = {},
   ): Promise<Avatar> {
-    const plan = await askForPlan(connection, gltf);
+    const plan = await askForPlan(connection, gltf, boneMap);
     const avatar = new Avatar(connection, gltf, plan, await gltf.parser.getDependencies("node"));
     if (fit && plan.measures) await connection.body(plan.measures).catch(warnUnlessDisconnected);
     return avatar;

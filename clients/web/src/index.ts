@@ -14,7 +14,7 @@ export type {
 } from "./messages.js";
 export { Refused } from "./messages.js";
 export { Microphone, type MicrophoneOptions } from "./microphone.js";
-export type { AvatarPlan } from "./plan.js";
+export type { AvatarPlan, BoneMap } from "./plan.js";
 export { PoseBuffer } from "./poses.js";
 export type { Samples, Sound } from "./sound.js";
 export { Speaker, type SpeakerOptions } from "./speaker.js";

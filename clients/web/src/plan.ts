@@ -3,6 +3,9 @@ import type { Fields } from "./messages.js";
 type Vector = [x: number, y: number, z: number];
 type Rotation = [x: number, y: number, z: number, w: number];
 
+/** By VRM humanoid name, the name or index of the file's node, or null for none. */
+export type BoneMap = Record<string, string | number | null>;
+
 /** The reply to `avatar`, which docs/web.md explains. A `node` is an index into the file's nodes. */
 export interface AvatarPlan {
   axes: Rotation;

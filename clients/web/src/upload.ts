@@ -1,21 +1,25 @@
 import type { GLTF } from "three/addons/loaders/GLTFLoader.js";
 import type { Connection } from "./connection.js";
 import { Disconnected, PART_BYTES } from "./messages.js";
-import type { AvatarPlan } from "./plan.js";
+import type { AvatarPlan, BoneMap } from "./plan.js";
+
+const uploads = new WeakMap<Connection, Promise<unknown>>();
 
 /** The gateway works out how to drive the avatar. This waits for one, however long it is away. */
-export async function askForPlan(connection: Connection, gltf: GLTF): Promise<AvatarPlan> {
+export async function askForPlan(
+  connection: Connection,
+  gltf: GLTF,
+  boneMap?: BoneMap,
+): Promise<AvatarPlan> {
   const file = await withoutImages(gltf);
   // Parts carry no name, so a connection sends one file at a time.
   const earlier = uploads.get(connection)?.catch(() => {});
-  const plan = Promise.resolve(earlier).then(() => send(connection, file));
+  const plan = Promise.resolve(earlier).then(() => send(connection, file, boneMap));
   uploads.set(connection, plan);
   return plan;
 }
 
-const uploads = new WeakMap<Connection, Promise<unknown>>();
-
-async function send(connection: Connection, file: Blob): Promise<AvatarPlan> {
+async function send(connection: Connection, file: Blob, bone_map?: BoneMap): Promise<AvatarPlan> {
   for (;;) {
     await connection.opened();
     // A gateway forgets the parts when the connection breaks, so the file then starts again.
@@ -28,7 +32,11 @@ async function send(connection: Connection, file: Blob): Promise<AvatarPlan> {
         const part = new Uint8Array(await file.slice(at, at + PART_BYTES).arrayBuffer());
         if (broken) break;
         const more = at + PART_BYTES < file.size;
-        const reply = await connection.request<AvatarPlan>("avatar", { file: part, more });
+        const reply = await connection.request<AvatarPlan>("avatar", {
+          file: part,
+          more,
+          bone_map,
+        });
         if (!more) return reply;
       }
     } catch (error) {

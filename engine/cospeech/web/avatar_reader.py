@@ -1,10 +1,15 @@
-"""A process that reads an avatar's bytes from its input, and writes the reply to `avatar`."""
+"""A process that reads an avatar's bytes from its input, and writes the reply to `avatar`.
+
+Its one argument is the bone map, in JSON.
+"""
 
 import json
 import logging
 import logging.handlers
 import struct
 import sys
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import msgpack
@@ -12,17 +17,22 @@ import msgpack
 from cospeech.errors import UserError
 from cospeech.formats.avatar import Avatar
 from cospeech.formats.avatar_plan import avatar_plan
+from cospeech.formats.bone_map import BoneMap
 from cospeech.formats.glb import Glb
+from cospeech.pose.humanoid import HUMANOID
 
 _MOST_MEMORY = 4 * 2**30  # bytes; a small file can claim a huge mesh
 
 
-def reply_to(content: bytes) -> dict[str, Any]:
+def reply_to(content: bytes, bones: Mapping[str, str | int | None]) -> dict[str, Any]:
     try:
-        avatar = Avatar(_whole_glb(content))
+        if unknown := bones.keys() - HUMANOID.joints:
+            raise UserError(f"the humanoid has no {min(unknown)!r}; use VRM 1's names for bones")
+        # That path is only what the bone map's errors call it.
+        avatar = Avatar(_whole_glb(content), BoneMap(Path("the bone map"), bones))
         return {"ok": True, **avatar_plan(avatar)}
     except UserError as error:
-        return {"ok": False, "error": str(error)}
+        return {"ok": False, "error": str(error).replace(" (--bone-map)", "")}
     except (LookupError, TypeError, ValueError, AttributeError, struct.error) as error:
         problem = f"the file has no readable skeleton or face ({error!r:.200}); export it again"
         return {"ok": False, "error": problem}
@@ -47,7 +57,7 @@ def main() -> None:
         if hard == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, hard))
     logging.getLogger().addHandler(logged := logging.handlers.BufferingHandler(1000))
-    reply = reply_to(sys.stdin.buffer.read())
+    reply = reply_to(sys.stdin.buffer.read(), json.loads(sys.argv[1]))
     if reply["ok"]:
         reply["warnings"] += [record.getMessage() for record in logged.buffer]
     sys.stdout.buffer.write(msgpack.packb(reply, unicode_errors="replace"))

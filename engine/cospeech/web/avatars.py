@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 import os
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from cospeech.web import maps
 
 MAX_AVATAR_MB = 256
 _MOST_HELD_BYTES = 2 * MAX_AVATAR_MB * 2**20  # of all pages' files together
+_MOST_BONE_MAP_BYTES = 5000  # It goes on a command line.
 _READING_SECONDS = 120.0
 _REMEMBERED = 16  # replies, so that a page that is loaded again need not wait
 
@@ -35,13 +37,16 @@ class Avatars:
             self._add(sender, fields)
             if maps.field(fields, "more", bool):
                 return {"ok": True}
+            if len(fields.get("bone_map", b"")) > _MOST_BONE_MAP_BYTES:
+                raise UserError("the bone map is too long; name only the humanoid's joints")
+            bone_map = json.dumps(maps.field(fields, "bone_map", dict[str, str | int | None], {}))
         except UserError:
             self.drop(sender)
             raise
         parts = self._parts.pop(sender)
         try:
-            reading = asyncio.get_running_loop().run_in_executor(self._reader, self._read, parts)
-            return maps.fields_of(await reading)
+            reading = self._reader.submit(self._read, parts, bone_map)
+            return maps.fields_of(await asyncio.wrap_future(reading))
         finally:
             self._held_bytes -= _size(parts)
 
@@ -55,8 +60,8 @@ class Avatars:
 
     def _add(self, sender: object, fields: dict[str, Any]) -> None:
         part = maps.field(fields, "file", memoryview)
-        if not part or fields.keys() - {"file", "more", "agent"}:
-            raise UserError("avatar takes the bytes of a GLB or VRM as `file`, and `more`")
+        if not part or fields.keys() - {"file", "more", "bone_map", "agent"}:
+            raise UserError("avatar takes the bytes of a GLB or VRM as `file`; see docs/web.md")
         parts = self._parts.setdefault(sender, [])
         if len(parts) >= 4096 or _size(parts) + len(part) > MAX_AVATAR_MB * 2**20:
             raise UserError(
@@ -67,21 +72,21 @@ class Avatars:
         parts.append(part)
         self._held_bytes += len(part)
 
-    def _read(self, parts: Sequence[memoryview]) -> bytes:
-        digest = hashlib.sha256()
+    def _read(self, parts: Sequence[memoryview], bone_map: str) -> bytes:
+        digest = hashlib.sha256(bone_map.encode())
         for part in parts:
             digest.update(part)
         if not (reply := self._replies.pop(digest.digest(), None)):
-            reply = self._run_reader(parts)
+            reply = self._run_reader(parts, bone_map)
         self._replies[digest.digest()] = reply
         if len(self._replies) > _REMEMBERED:
             del self._replies[next(iter(self._replies))]
         return reply
 
-    def _run_reader(self, parts: Sequence[memoryview]) -> bytes:
+    def _run_reader(self, parts: Sequence[memoryview], bone_map: str) -> bytes:
         # -P keeps a file in the working folder from standing in for a package.
         process = self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "cospeech.web.avatar_reader"],
+            [sys.executable, "-P", "-m", "cospeech.web.avatar_reader", bone_map],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # The reply carries its warnings.
