@@ -8,8 +8,9 @@ from PIL import Image
 
 SIDE = 2048  # texels across the atlas, and the most down it
 # A texel is one number, with 16 bits for each of red, green and blue. That leaves room to multiply
-# all three by the light at once. Zero is a hole.
-LANES = np.array([1, 1 << 16, 1 << 32], np.uint64)
+# all three by the light at once. A negative number is a hole.
+LANES = np.array([1, 1 << 16, 1 << 32], np.int64)
+_HOLE = -1 << 55
 _MARGIN = 1  # texels around each patch, so that rounding never shows its neighbour
 _TEXELS_PER_PIXEL = 1.2
 
@@ -63,7 +64,7 @@ def build_atlas(
     while ((places := _shelved(sizes + 2 * _MARGIN)) + sizes)[:, 1].max() > SIDE - 2 * _MARGIN:
         sizes = (sizes * 0.85).clip(1).astype(int)
 
-    texels = np.zeros(((places + sizes)[:, 1].max() + 2 * _MARGIN, SIDE), np.uint64)
+    texels = np.zeros(((places + sizes)[:, 1].max() + 2 * _MARGIN, SIDE), np.int64)
     uvs = []
     for paint, count, box, size, place in zip(paints, counts, boxes, sizes, places, strict=True):
         patch = np.pad(_patch(paint, box, size), _MARGIN, "edge")
@@ -107,4 +108,4 @@ def _patch(paint: Paint, box: np.ndarray, size: np.ndarray) -> np.ndarray:
     tinted = (pixels * np.clip(paint.colour, 0, 1).astype(np.float32) + 0.5).astype(np.uint16)
     is_solid = tinted[..., 3] >= 255 * paint.cutoff
     tinted[..., 3] = 0
-    return np.maximum(tinted.view(np.uint64)[..., 0], np.uint64(1)) * is_solid
+    return np.where(is_solid, tinted.view(np.int64)[..., 0], _HOLE)

@@ -98,7 +98,7 @@ class Camera:
         facing = self._lights @ normals
         for light, sign in zip(corners[LIGHT], (1, -1), strict=False):
             dark = 1 - _AMBIENT - _STRENGTHS @ np.maximum(sign * facing, 0)
-            light[:] = np.minimum(1 - figure.shading * dark, 1)
+            light[:] = 1 - figure.shading * dark
 
         faces, two_sided = figure.faces, figure.two_sided
         # A triangle is out of sight if all its corners are beyond the same side of the picture.
