@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class AvatarMesh:
 
 
 def avatar_meshes(avatar: Avatar) -> list[AvatarMesh]:
-    """Every primitive of the scene that is skinned, or hangs from the hips or a bone below."""
+    """Every primitive of the scene that is skinned, or hangs from a bone that moves."""
     with reading_meshes():
         return list(_meshes(avatar))
 
@@ -76,18 +77,20 @@ def rig_moves(
 
     `others` holds local rotations (frames, 4) for joints that are not among the rig's `bones`.
     """
-    local = np.repeat(rig.rest.rotations, len(motion), 0)
-    local[:, list(rig.bones.values())], hips = rig.from_humanoid(motion)
-    for joint, turns in (others or {}).items():
-        local[:, joint] = turns
-    posed, rest = (np.zeros((count, local.shape[1], 4, 4)) for count in (len(motion), 1))
-    for matrices, turns in ((posed, local), (rest, rig.rest.rotations)):
-        matrices[..., :3, :3] = quat.to_matrices(turns)
-        matrices[..., 3, :] = np.c_[rig.skeleton.offsets, np.ones(local.shape[1])]
-    posed[:, rig.bones["hips"], 3, :3] = hips
+    turns, places = rig.local_transforms(motion)
+    for joint, values in (others or {}).items():
+        turns[:, joint] = values
+    posed, rest = _matrices(turns, places), _matrices(rig.rest.rotations, rig.skeleton.offsets)
     parents = rig.skeleton.parents
     moves = np.linalg.inv(_chained(rest, parents)) @ _chained(posed, parents)
     return moves[..., :3].astype(np.float32)
+
+
+def _matrices(turns: np.ndarray, places: np.ndarray) -> np.ndarray:
+    matrices = np.zeros((*turns.shape[:-1], 4, 4))
+    matrices[..., :3, :3] = quat.to_matrices(turns)
+    matrices[..., 3, :3], matrices[..., 3, 3] = places, 1
+    return matrices
 
 
 def _chained(local: np.ndarray, parents: Sequence[int]) -> np.ndarray:
@@ -107,14 +110,15 @@ def _skinned(
 def _meshes(avatar: Avatar) -> Iterator[AvatarMesh]:
     document, parents = avatar.glb.document, avatar.rig.skeleton.parents
     joint_of = {node: joint for joint, node in enumerate(avatar.nodes)}
-    world = _world_matrices(avatar)
+    world = np.r_[[np.eye(4)], node_matrices(document)[1][avatar.nodes[1:]]]
     scenes = document.get("scenes")
     roots = scenes[document.get("scene", 0)].get("nodes", []) if scenes else avatar.nodes
+    moved = {*avatar.rig.bones.values(), *avatar.rig.carriers}
     shown, carried = [False], [False]
     for joint, index in enumerate(avatar.nodes[1:], 1):
         parent, node = parents[joint], document["nodes"][index]
         shown.append(shown[parent] or index in roots)
-        carried.append(carried[parent] or joint == avatar.rig.bones["hips"])
+        carried.append(carried[parent] or joint in moved)
         if "mesh" not in node or not shown[joint]:
             continue
         mesh = document["meshes"][node["mesh"]]
@@ -148,17 +152,23 @@ def _meshes(avatar: Avatar) -> Iterator[AvatarMesh]:
             )
 
 
-def _world_matrices(avatar: Avatar) -> np.ndarray:
-    """(joints, 4, 4) at rest, with the nodes' scales. They act on rows."""
-    nodes = avatar.glb.document["nodes"]
-    local = np.tile(np.eye(4), (len(avatar.nodes), 1, 1))
-    for matrix, node in zip(local[1:], (nodes[i] for i in avatar.nodes[1:]), strict=True):
+def node_matrices(document: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """(nodes, 4, 4) in each one's parent's frame, and in the world. They act on rows."""
+    nodes = document["nodes"]
+    local = np.tile(np.eye(4), (len(nodes), 1, 1))
+    for matrix, node in zip(local, nodes, strict=True):
         if "matrix" in node:
             matrix[:] = np.reshape(node["matrix"], (4, 4))
         else:
             matrix[3, :3], rotation, scale = node_transform(node)
             matrix[:3, :3] = scale[:, None] * quat.to_matrices(quat.normalised(rotation))
-    return _chained(local, avatar.rig.skeleton.parents)
+    world, children = local.copy(), {child for node in nodes for child in node.get("children", [])}
+    waiting = [index for index in range(len(nodes)) if index not in children]
+    for index in waiting:
+        for child in nodes[index].get("children", []):
+            world[child] = local[child] @ world[index]
+            waiting.append(child)
+    return local, world
 
 
 def _default_shape(primitive: Primitive, morph_weights: Sequence[float]) -> np.ndarray:

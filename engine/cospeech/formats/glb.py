@@ -1,5 +1,6 @@
 """The binary glTF container, which GLB, VRM and VRMA files share."""
 
+import copy
 import json
 import math
 import struct
@@ -11,9 +12,11 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.files import written_whole
+from cospeech.formats.fbx import MAGIC as FBX_MAGIC
+from cospeech.formats.fbx_reader import FbxTwin, glb_from_fbx
+from cospeech.formats.gltf_packing import MAX_BYTES, MESHOPT, packed
 from cospeech.formats.inputs import opened_input
 
-MAX_BYTES = 1_000_000_000
 _COMPONENT_TYPES = {
     "int8": 5120,
     "uint8": 5121,
@@ -25,7 +28,6 @@ _COMPONENT_TYPES = {
 _DTYPES = {code: np.dtype(name) for name, code in _COMPONENT_TYPES.items()}
 _TYPES = {(): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
 _SHAPES = {name: shape for shape, name in _TYPES.items()}
-MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 _MAX_ROWS = 50_000_000  # of one accessor; a damaged count must not fill the memory
 
 
@@ -33,7 +35,10 @@ _MAX_ROWS = 50_000_000  # of one accessor; a damaged count must not fill the mem
 class Glb:
     document: dict[str, Any]
     blocks: list[bytes] = field(default_factory=list)  # the buffer; each is a multiple of 4 long
+    twin: FbxTwin | None = None  # the FBX that it was read from
     _decoded: dict[int, memoryview] = field(default_factory=dict, repr=False)  # by buffer view
+    _counted: int = 0  # blocks, whose lengths add up to `_size`; a folder's clips have thousands
+    _size: int = 0
 
     def add(self, kind: str, item: dict[str, Any]) -> int:
         """Append to one of the document's lists, such as "nodes", and give the index."""
@@ -52,10 +57,15 @@ class Glb:
         sparse = {"count": len(rows), "indices": indices, "values": stored}
         return self._describe(values, True, {"sparse": sparse})
 
+    def add_bytes(self, content: bytes) -> dict[str, int]:
+        """Append to the buffer, and give the place as a buffer view states it."""
+        start = self._size + sum(map(len, self.blocks[self._counted :]))
+        self._size, self._counted = start, len(self.blocks)
+        self.blocks.append(content + bytes(-len(content) % 4))
+        return {"buffer": 0, "byteOffset": start, "byteLength": len(content)}
+
     def _add_view(self, values: np.ndarray, view: dict[str, int] | None = None) -> int:
-        place = {"buffer": 0, "byteOffset": sum(map(len, self.blocks)), "byteLength": values.nbytes}
-        self.blocks.append(values.tobytes())
-        return self.add("bufferViews", (view or {}) | place)
+        return self.add("bufferViews", (view or {}) | self.add_bytes(values.tobytes()))
 
     def _describe(self, values: np.ndarray, bounds: bool, storage: dict[str, Any]) -> int:
         accessor = storage | {
@@ -95,16 +105,16 @@ class Glb:
         """The bytes of a buffer view, decompressed if need be, from a file that was read."""
         view = self.document["bufferViews"][index]
         extensions = view.get("extensions", {})
-        packed = next((extensions[name] for name in MESHOPT if name in extensions), None)
-        if not packed:
+        packing = next((extensions[name] for name in MESHOPT if name in extensions), None)
+        if not packing:
             return self._bytes(view)
         if index not in self._decoded:
             import meshopt
 
-            layout = packed["count"], packed["byteStride"], packed["mode"], packed.get("filter")
-            if not 0 < packed["count"] <= _MAX_ROWS:
+            layout = packing["count"], packing["byteStride"], packing["mode"], packing.get("filter")
+            if not 0 < packing["count"] <= _MAX_ROWS:
                 raise ValueError(f"buffer view {index} has a wrong count")
-            rows = meshopt.decode_gltf_buffer(self._bytes(packed), *layout)
+            rows = meshopt.decode_gltf_buffer(self._bytes(packing), *layout)
             self._decoded[index] = rows.data.cast("B")
         return self._decoded[index]
 
@@ -120,29 +130,57 @@ class Glb:
         strides = (view.get("byteStride", width * dtype.itemsize), dtype.itemsize)
         return np.ndarray((count, width), dtype, data, place.get("byteOffset", 0), strides)
 
+    def copy(self) -> "Glb":
+        return Glb(copy.deepcopy(self.document), list(self.blocks))
+
+    def to_bytes(self) -> bytes:
+        return b"".join(self._pieces())
+
     def write(self, path: Path) -> None:
+        with written_whole(path) as scratch, scratch.open("wb") as file:
+            file.writelines(self._pieces())
+
+    def _pieces(self) -> list[bytes]:
         size = sum(map(len, self.blocks))
         self.document.setdefault("buffers", [{}])[0]["byteLength"] = size
         text = json.dumps(self.document, separators=(",", ":")).encode()
         text += b" " * (-len(text) % 4)
         header = struct.pack("<4sIII4s", b"glTF", 2, 28 + len(text) + size, len(text), b"JSON")
-        with written_whole(path) as scratch, scratch.open("wb") as file:
-            file.writelines([header, text, struct.pack("<I4s", size, b"BIN"), *self.blocks])
+        return [header, text, struct.pack("<I4s", size, b"BIN"), *self.blocks]
 
 
 def read_glb(path: Path) -> Glb:
+    """A GLB or VRM file, a .gltf with its side files, or an FBX through Blender."""
     with opened_input(path, MAX_BYTES) as file:
         content = file.read()
+    twin = None
+    if path.suffix.lower() == ".fbx" or content.startswith(FBX_MAGIC):
+        twin, content = FbxTwin(content), glb_from_fbx(path, content)
+    is_text = path.suffix.lower() == ".gltf" and not content.startswith(b"glTF")
     try:
-        magic, version, size, text_size = struct.unpack_from("<4sIII", content)
-        if (magic, version) != (b"glTF", 2) or size > len(content):
-            raise ValueError("its header is wrong, or it is cut short")
-        document = json.loads(content[20 : 20 + text_size])
-        if "uri" in document.get("buffers", [{}])[0]:
-            raise ValueError("its data lies outside it")
-    except (struct.error, ValueError, AttributeError, IndexError) as error:
+        document, own = (json.loads(content), b"") if is_text else _chunks(content)
+        if str(document.get("asset", {}).get("version")).startswith("1"):
+            raise ValueError("it is glTF 1")
+        buffer = packed(path, document, own)
+    except (
+        struct.error,
+        ValueError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        RecursionError,
+    ) as error:
+        kind, form = ("glTF", "glTF") if is_text else ("GLB or VRM", "binary glTF")
         raise UserError(
-            f"{path} is not a whole GLB or VRM file ({error}); export it as binary glTF 2.0"
+            f"{path} is not a whole {kind} file ({error}); export it as {form} 2.0"
         ) from error
-    buffer = content[28 + text_size : size]
-    return Glb(document, [buffer + bytes(-len(buffer) % 4)])
+    if twin:
+        twin.restore_names(document)
+    return Glb(document, [buffer], twin)
+
+
+def _chunks(content: bytes) -> tuple[dict[str, Any], bytes]:
+    magic, version, size, text_size = struct.unpack_from("<4sIII", content)
+    if (magic, version) != (b"glTF", 2) or size > len(content):
+        raise ValueError("its header is wrong, or it is cut short")
+    return json.loads(content[20 : 20 + text_size]), content[28 + text_size : size]

@@ -1,12 +1,12 @@
 """Motion on the humanoid itself, as VRM Animation or as a GLB of the mannequin."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from cospeech.formats.avatar_clips import Track, add_animation, body_tracks
+from cospeech.formats.avatar_clips import CLIP, Clips, Track, animated, body_tracks
 from cospeech.formats.face_fit import controls_of, turned
 from cospeech.formats.face_rules import eye_turns
 from cospeech.formats.glb import Glb
@@ -28,7 +28,7 @@ def _vrm_rest() -> np.ndarray:
 
 
 def vrm_animation(motion: Motion) -> Glb:
-    glb, tracks = _humanoid(motion)
+    glb, tracks = _humanoid(), _tracks(motion)
     # Players measure each rotation from its node's rest, which has to be VRM's T pose.
     for node, rotation in zip(glb.document["nodes"], _vrm_rest(), strict=True):
         node["rotation"] = rotation.clip(-1, 1).tolist()
@@ -36,18 +36,22 @@ def vrm_animation(motion: Motion) -> Glb:
     parts: dict[str, Any] = {"specVersion": "1.0", "humanoid": {"humanBones": bones}}
     if FACE in motion.channels:
         parts |= _add_vrm_face(glb, tracks, motion.channels[FACE])
-    add_animation(glb, tracks)
     extension = {"VRMC_vrm_animation": parts}
     glb.document |= {"extensionsUsed": list(extension), "extensions": extension}
-    return glb
+    return animated(glb, {CLIP: tracks})
 
 
 def animated_mannequin(motion: Motion) -> Glb:
+    return animated(*mannequin_clips({CLIP: motion}))
+
+
+def mannequin_clips(motions: Mapping[str, Motion]) -> tuple[Glb, Clips]:
     """With a face, its head is a second mesh, with a morph target for each shape that moves."""
-    glb, tracks = _humanoid(motion)
-    face = motion.channels.get(FACE, np.zeros((1, len(SHAPE))))
+    glb, clips = _humanoid(), {name: _tracks(motion) for name, motion in motions.items()}
+    faces = [motion.channels.get(FACE, np.zeros((1, len(SHAPE)))) for motion in motions.values()]
+    moving = np.any([face.any(0) for face in faces], 0)
     drawn = {name for mesh in mannequin().values() for name in mesh.morphs}
-    shapes = [name for name in SHAPE if name in drawn and face[:, SHAPE[name]].any()]
+    shapes = [name for name in SHAPE if name in drawn and moving[SHAPE[name]]]
     head = [name for name, mesh in mannequin().items() if mesh.morphs.keys() & shapes]
     body = [_primitive(glb, name) for name in mannequin() if name not in head]
     unbind = np.tile(np.eye(4, dtype=np.float32), (len(JOINT), 1, 1))
@@ -59,9 +63,9 @@ def animated_mannequin(motion: Motion) -> Glb:
         primitives = [_primitive(glb, name, shapes) for name in head]
         mesh = {"name": "face", "primitives": primitives, "extras": {"targetNames": shapes}}
         node = _add_to_scene(glb, "face", mesh=glb.add("meshes", mesh), skin=skin)
-        tracks.append((node, "weights", face[:, [SHAPE[name] for name in shapes]]))
-    add_animation(glb, tracks)
-    return glb
+        for tracks, face in zip(clips.values(), faces, strict=True):
+            tracks.append((node, "weights", face[:, [SHAPE[name] for name in shapes]]))
+    return glb, clips
 
 
 def _add_vrm_face(glb: Glb, tracks: list[Track], face: np.ndarray) -> dict[str, Any]:
@@ -115,7 +119,7 @@ def _add_to_scene(glb: Glb, name: str, **properties: int) -> int:
     return node
 
 
-def _humanoid(motion: Motion) -> tuple[Glb, list[Track]]:
+def _humanoid() -> Glb:
     nodes: list[dict[str, Any]] = [
         {"name": name, "translation": HUMANOID.offsets[joint].tolist()}
         for name, joint in JOINT.items()
@@ -123,5 +127,8 @@ def _humanoid(motion: Motion) -> tuple[Glb, list[Track]]:
     for joint, parent in enumerate(HUMANOID.parents[1:], 1):
         nodes[parent].setdefault("children", []).append(joint)
     asset = {"version": "2.0", "generator": "cospeech"}
-    glb = Glb({"asset": asset, "scene": 0, "scenes": [{"nodes": [0]}], "nodes": nodes})
-    return glb, body_tracks(list(JOINT.values()), motion.rotations, motion.root)
+    return Glb({"asset": asset, "scene": 0, "scenes": [{"nodes": [0]}], "nodes": nodes})
+
+
+def _tracks(motion: Motion) -> list[Track]:
+    return body_tracks(list(JOINT.values()), motion.rotations, motion.root)

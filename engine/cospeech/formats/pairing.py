@@ -1,6 +1,7 @@
 """Find the recordings in a folder, and pair each with its best transcript."""
 
 import logging
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -28,8 +29,7 @@ def recordings_in(folder: Path) -> list[Path]:
         elif suffix in _TRANSCRIPT_SUFFIXES:
             continue
         elif suffix in SOUND_SUFFIXES + VIDEO_SUFFIXES or (path.is_file() and has_sound(path)):
-            # Some file systems ignore case, so such names would share an output.
-            by_name[path.stem.casefold()].append(path)
+            by_name[plain_name(path.stem)].append(path)
         else:
             left_out.append(f"{path.name} (no sound)")
     recordings = []
@@ -54,16 +54,21 @@ def transcripts_in(folder: Path, recordings: Iterable[Path]) -> dict[Path, list[
     by_name: dict[str, list[Path]] = defaultdict(list)
     for path in _visible(folder):
         if path.suffix.lower() in _TRANSCRIPT_SUFFIXES:
-            by_name[path.stem.casefold()].append(path)
+            by_name[plain_name(path.stem)].append(path)
     found = {}
     for audio in recordings:
-        found[audio] = by_name[audio.stem.casefold()] or by_name[audio.name.casefold()]
+        found[audio] = by_name[plain_name(audio.stem)] or by_name[plain_name(audio.name)]
         if not found[audio]:
             raise UserError(
                 f"{folder} has no words for {audio.name}; "
                 "add a file of the same name, empty if need be"
             )
     return found
+
+
+def plain_name(name: str) -> str:
+    """Some file systems ignore case and how accents are encoded, so such names count as one."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _visible(folder: Path) -> list[Path]:
