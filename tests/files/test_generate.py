@@ -128,7 +128,7 @@ def test_every_format_holds_the_same_motion(generate, suffix):
 
 def test_onto_a_rig(generate, folder):
     (folder / "rig.glb").write_bytes(rigs.glb_bytes(rigs.character(True), rigs.mixamo))
-    found = rigs.glb_positions(generate("--rig", "rig.glb", output="out.glb"))
+    found = rigs.glb_positions(generate("--rig", "rig.glb", "--no-body-fit", output="out.glb"))
     assert rigs.worst_degrees(found, generate(), rigs.mixamo) < 0.1
 
 
@@ -199,13 +199,21 @@ def test_a_folder_gives_a_file_each_and_reports_the_bad_one(generate, folder, ca
     [
         ("generate absent.wav -o out.npz", "cannot read absent.wav"),
         ("generate empty.wav -o out.glb", "empty.wav is empty"),
-        ("generate a.wav -o out.fbx", ".npz, .bvh, .vrma, .glb or .mp4"),
+        ("generate a.wav -o out.dae", ".npz, .bvh, .vrma, .glb, .fbx or .mp4"),
+        ("generate a.wav -o out.dae --rig rig.bvh", "cannot write '.dae'"),
+        ("generate a.wav -o out.gltf", ".glb, which is glTF in one file"),
+        ("generate a.wav -o out.glb --rig other.npz", "cannot read other.npz as a rig"),
+        ("generate a.wav -o out.vrma --rig rig.bvh", "for any VRM avatar, so it takes no rig"),
+        ("generate a.wav -o out.npz --rig rig.bvh", "end the output in .bvh or .mp4"),
+        ("generate a.wav -o out.fbx --rig rig.bvh", "rig.bvh is a BVH rig, which has no mesh"),
+        ("generate a.wav -o out.bvh --bone-map none.tsv", "give --rig too"),
+        ("generate twins -o out.vrma", "only a .glb or .fbx file can hold"),
         ("generate a.wav -o twins", "twins is a folder"),
         ("generate a.wav -o out.npz --speaker nobody", "no speaker 'nobody'"),
         ("generate a.wav -o out.npz --words late.tsv", "the audio lasts 4.5 s"),
         ("generate a.wav -o out.npz --model twins", "has no manifest.json"),
-        ("generate a.wav -o out.glb --rig rig.bvh", "a BVH rig gives .bvh"),
-        ("generate a.wav -o out.bvh --rig handless.bvh", "lacks these bones: leftHand, rightHand"),
+        ("generate a.wav -o out.glb --rig rig.bvh", "rig.bvh is a BVH rig, which has no mesh"),
+        ("generate a.wav -o out.bvh --rig armless.bvh", "lacks these bones: leftLowerArm"),
         ("generate a.wav -o twins/../rig.bvh --rig rig.bvh", "also an input"),
         ("generate film.mp4 -o film.mp4", "also an input"),
         ("generate twins -o out", "--format"),
@@ -224,7 +232,9 @@ def test_a_mistake_is_one_line_and_changes_no_file(folder, capsys, command, caus
     write_sound(folder / "film.mp4", VOICE[:4000], codec="aac")
     (folder / "late.tsv").write_text("1000\t1500\tmilliseconds\n")
     (folder / "rig.bvh").write_text(rigs.bvh_text(rigs.character()))
-    (folder / "handless.bvh").write_text(rigs.bvh_text(rigs.character(without="Hand")))
+    (folder / "armless.bvh").write_text(
+        rigs.bvh_text(rigs.character(without="Arm|Hand|Thumb|Index|Middle|Ring|Little"))
+    )
     np.savez(folder / "other.npz", poses=np.zeros(3))
 
     def contents():

@@ -155,8 +155,9 @@ def _take(
     """Its objects, and their connections."""
     stack, layer = next(ids), next(ids)
     yield (record := Record.of("AnimationStack", stack, label(name, "AnimStack"), ""))
-    for end in ("LocalStop", "ReferenceStop"):
-        record.set_property(end, "KTime", "Time", "", times[-1])
+    for span in ("Local", "Reference"):
+        record.set_property(f"{span}Start", "KTime", "Time", "", times[0])
+        record.set_property(f"{span}Stop", "KTime", "Time", "", times[-1])
     yield Record.of("AnimationLayer", layer, label("BaseLayer", "AnimLayer"), "", children=[])
     yield Record.of("C", "OO", layer, stack)
     for (target, kind), values in curves.items():

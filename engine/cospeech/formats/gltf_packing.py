@@ -46,7 +46,7 @@ def packed(path: Path, document: dict[str, Any], own: bytes) -> bytes:
     for view in document.get("bufferViews", []):
         extensions = view.get("extensions", {})
         for place in [view, *(extensions[name] for name in MESHOPT if name in extensions)]:
-            place["buffer"], start = moves[place["buffer"]]
+            place["buffer"], start = moves[place.get("buffer", 0)]
             if start:
                 place["byteOffset"] = start + place.get("byteOffset", 0)
     if len(buffers) > 1:  # No file stands in for the compressed data now.

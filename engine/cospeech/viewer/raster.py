@@ -51,7 +51,7 @@ def draw(
     # Samples lie on whole numbers once columns are doubled, and each is sheared by half a pixel.
     corners = corners.copy()
     corners[X] = 2 * corners[X] - 0.5
-    corners[Y] += corners[X] / 2 - 0.25
+    corners[Y] += corners[X] / 2 - 0.75
     corners[LIGHT] = np.minimum(corners[LIGHT], _BRIGHTEST)
     corners[LIGHT:] *= _TO_FIELDS
     face, columns, starts, counts = _spans(corners, faces, size)
