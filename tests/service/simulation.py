@@ -101,6 +101,9 @@ class Simulation:
         # The least tick keeps rounding from leaving the clock just short of what is due.
         self.now += 1e-9 if self._requests else max(seconds, 1e-9)
 
+    def rest(self, seconds):
+        self.now += seconds
+
     def subscriptions(self):
         return ()
 

@@ -6,6 +6,12 @@ import numpy as np
 import pytest
 
 from cospeech import UserError
+from cospeech.perform.schedule import LONG_SILENCE
+from cospeech.perform.stream import GestureStream
+from cospeech.pose.face import FACE, SHAPE
+from cospeech.pose.humanoid import JOINT
+from cospeech.pose.measures import largest_arm_step
+from cospeech.pose.motion import Motion
 from service.harness import RATE, assert_unbroken
 from service.simulation import Simulation
 
@@ -33,11 +39,11 @@ def test_the_hop_grows_until_every_agent_is_on_time_and_shrinks_again(model, spe
     assert simulation.status("a")["latency_ms"] < 60
 
 
-def test_beyond_the_longest_hop_new_agents_are_refused_and_the_rest_go_on(model):
+def test_beyond_the_longest_hop_new_agents_are_refused_and_the_rest_go_on(model, speech):
     simulation, admitted = Simulation(model, None, run_cost=0, row_cost=0.04), []
     with pytest.raises(UserError, match="overloaded"):
         for agent in "abcdefgh":
-            simulation.send("create", agent=agent)
+            simulation.send("audio", speech[: 15 * RATE], agent=agent)
             admitted.append(agent)
             simulation.run(1)
     assert len(admitted) == 4, "each takes a fifth of a core at the longest hop"
@@ -71,3 +77,62 @@ def test_an_idle_agent_runs_the_model_once_a_token(model):
     simulation.run(2)
     assert len(simulation.poses["default"]) == 60
     assert len(simulation.rows) <= 21
+
+
+def test_a_busy_engine_plans_utterances_in_long_runs_and_can_still_interrupt(model, speech):
+    simulation = Simulation(model, hop=6)
+    simulation.send("say", speech[: 8 * RATE], words=[["[wave]", 1.0, 1.0], ["[bow]", 6.0, 6.0]])
+    simulation.run(3)
+    assert len(simulation.rows) <= 5
+    frame = simulation.send("interrupt")["frame"]
+    assert frame <= 90 + 8
+    simulation.run(4)
+    assert_unbroken(simulation.poses["default"])
+    assert [event.text for event in simulation.happenings("gesture")] == ["wave"]
+    jaws = [pose.face[SHAPE["jawOpen"]] for pose in simulation.poses["default"]]
+    assert max(jaws[:frame]) > 0.2 and max(jaws[frame + 3 :]) < 0.05
+    assert largest_arm_step(Motion.of(simulation.poses["default"])) < 25
+
+
+def test_a_long_idle_agent_runs_the_model_seldom(model):
+    simulation = Simulation(model)
+    simulation.send("create")
+    simulation.run(5)
+    simulation.rows.clear()
+    simulation.run(16)
+    assert len(simulation.rows) <= 11
+    assert_unbroken(simulation.poses["default"])
+    assert np.abs(np.diff(simulation.times["default"][10:]) - 1 / 30).max() < 0.005
+
+
+@pytest.mark.parametrize("idle_seconds", [5.0, 5.55, 6.37])
+def test_a_long_idle_agent_answers_at_once_and_without_a_jump(model, speech, idle_seconds):
+    simulation = Simulation(model)
+    simulation.send("create")
+    simulation.run(idle_seconds)
+    poses, asked_at = simulation.poses["default"], len(simulation.poses["default"])
+    simulation.send("look", target=[3, 1.6, 1])
+    simulation.run(0.5)
+    turns = Motion.of(poses).world_rotations()[:, JOINT["head"], 1]
+    assert turns[asked_at + 8] - turns[asked_at] > 0.2
+    simulation.run(idle_seconds)
+    assert simulation.send("say", speech[:RATE])["delay"] < 0.06
+    simulation.run(1.2)
+    assert simulation.happenings("ended")
+    assert_unbroken(poses)
+    assert largest_arm_step(Motion.of(poses[asked_at - 20 : asked_at + 20])) < 1
+
+
+def test_frames_that_are_taken_back_come_out_the_same_again(model):
+    streams = [GestureStream(model, LONG_SILENCE) for _ in range(2)]
+    for stream in streams:
+        stream.push_audio(np.zeros(10 * RATE, np.float32))
+        stream.pull(193)
+    plain, rewound = streams
+    rewound.remember()
+    rewound.pull(240)
+    assert rewound.rewind(210) == 210
+    wanted, again = plain.pull(280)[17:], rewound.pull(280)
+    assert np.abs(wanted.rotations - again.rotations).max() < 1e-5
+    assert np.abs(wanted.channels[FACE] - again.channels[FACE]).max() < 1e-5
+    assert wanted.channels[FACE].std(0).max() > 0.01

@@ -34,6 +34,7 @@ class Order:
     planned: int  # frames to plan, from the start of the first frame's token
     known: int  # frames from `first` on whose audio the model may hear
     sighted: bool  # whether the speech is known ahead, so that the model can prepare for it
+    silent: bool  # whether the features have come to rest in a long silence, and stay there
     audio: np.ndarray  # what it has not heard yet of those
     heard: int  # the frame where that audio starts
     speaker_vector: np.ndarray
@@ -79,7 +80,7 @@ class Draft:
         dropped_from, self._words_dropped_from = self._words_dropped_from, None
         self.end += (count := min(schedule.hop, pending))
         inputs = audio, heard, speaker_vector, words if self._takes_words else [], dropped_from
-        return Order(self, first, count, planned, known, sighted, *inputs)
+        return Order(self, first, count, planned, known, sighted, schedule.silent, *inputs)
 
     def receive(self, order: Order) -> None:
         self._made.append(order.motion)
@@ -97,6 +98,14 @@ class Draft:
             parts.append(part)
             count -= len(part)
         return concatenate(parts)
+
+    def peek(self) -> Motion:
+        """The frames that are waiting."""
+        return concatenate(list(self._made))
+
+    def put_back(self, taken: Motion) -> None:
+        self._made.appendleft(taken)
+        self.waiting += len(taken)
 
     def restart_at(self, frame: int, drop_words: bool) -> None:
         """Forget the frames and the audio from this frame on.
@@ -174,8 +183,12 @@ def fill_orders(orders: Sequence[Order]) -> None:
 def hear(orders: Sequence[Order]) -> None:
     """Turn the new audio into features."""
     for order in orders:
-        order.draft.memory.move_to(order)
-    with_audio = [order for order in orders if len(order.audio)]
+        memory = order.draft.memory
+        memory.move_to(order)
+        if order.silent:
+            rest = memory.features[-1:].repeat(order.new_frames, 0)
+            memory.features = np.concatenate([memory.features, rest])
+    with_audio = [order for order in orders if len(order.audio) and not order.silent]
     for batch in batches(with_audio, lambda order: (order.draft.model, order.new_frames)):
         memories = [order.draft.memory for order in batch]
         features = batch[0].draft.model.bundle.hearing.extract_together(

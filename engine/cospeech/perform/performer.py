@@ -91,6 +91,8 @@ class Performer:
         self._has_face = face
         if face:
             self.layers += _face_layers(library)
+        # What the layers hold for every agent. A copy of an agent's states must not copy these.
+        self.shared = [part for layer in self.layers for part in vars(layer).values()]
 
     def prompt(self) -> str:
         """The paragraph for an LLM's system prompt that teaches it the tags of this library."""

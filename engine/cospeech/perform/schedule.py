@@ -12,10 +12,16 @@ class Schedule:
     hop: int  # frames that the model makes in each run, which waits for their audio
     horizon: int  # frames that it plans in each run; it keeps only the hop
     look_ahead: bool = False  # whether it hears audio beyond the hop, if that has arrived
+    silent: bool = False  # whether its audio goes on with a silence that has lasted for seconds
 
     def __post_init__(self) -> None:
         if not 1 <= self.hop <= self.horizon <= WINDOW_FRAMES:
             raise ValueError(f"a schedule needs 1 <= hop <= horizon <= {WINDOW_FRAMES}")
+
+    @property
+    def known_ahead(self) -> bool:
+        """Whether its speech is there before it is due, so that a stroke can be prepared."""
+        return self.look_ahead or self == WINDOW
 
 
 WINDOW = Schedule(hop=WINDOW_FRAMES, horizon=WINDOW_FRAMES)
@@ -23,6 +29,10 @@ LIVE = Schedule(hop=1, horizon=3)
 # For speech that comes faster than real time. On a longer horizon, steps this short feed small
 # errors back until the arms no longer settle.
 AHEAD = Schedule(hop=3, horizon=6, look_ahead=True)
+# Most of a short run's cost is the same whatever its length. So a busy engine plans further ahead
+# for speech that has arrived, and any engine does for a long silence.
+FAR_AHEAD = Schedule(hop=24, horizon=27, look_ahead=True)
+LONG_SILENCE = Schedule(hop=48, horizon=48, silent=True)
 MODES = {"live": LIVE, "window": WINDOW}
 
 

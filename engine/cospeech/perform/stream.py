@@ -1,9 +1,11 @@
 """One character's motion. No threads, sockets or clocks: the audio pushed in is its time."""
 
+import copy
 import math
 import sys
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +31,13 @@ from cospeech_client.wire import FPS
 
 _LOUDEST = 1e6  # times full scale, which keeps the power finite
 _FURTHEST = 1e6  # metres
+
+
+class _Checkpoint(NamedTuple):
+    frame: int
+    layer_states: list[Any]
+    drafted: Motion  # from that frame on
+    last_rotations: np.ndarray
 
 
 class GestureStream:
@@ -61,6 +70,7 @@ class GestureStream:
         self.role = self.performer.new_role(self.timeline, seed)
         self.last_rotations = np.broadcast_to(quat.IDENTITY, (len(self._joints()), 4))
         self._finished = False
+        self._before_step: _Checkpoint | None = None
         self.set_style(None)
 
     def _joints(self) -> tuple[str, ...]:
@@ -153,6 +163,23 @@ class GestureStream:
             self.draft.restart_at(frame, drop_words=False)
             self.timeline.drop_audio_from(frame)
 
+    def remember(self) -> None:
+        """Let `rewind` undo the layers' next step. It must have no speech, partner or gesture."""
+        shared = {id(each): each for each in (self.timeline, *self.performer.shared)}
+        states = copy.deepcopy(self.role.layer_states, shared)
+        self._before_step = _Checkpoint(self.frame, states, self.draft.peek(), self.last_rotations)
+
+    def rewind(self, frame: int) -> int:
+        """Go back to this frame, as far as `remember` allows. Returns the next frame now."""
+        before, self._before_step = self._before_step, None
+        if before and frame < self.frame:
+            self.draft.put_back(before.drafted[: self.frame - before.frame])
+            self.role.frame, self.role.layer_states = before.frame, before.layer_states
+            self.last_rotations = before.last_rotations
+            if frame > before.frame:  # The layers come to the same state in any steps.
+                give_out([self], [frame - before.frame])
+        return self.frame
+
     def finish(self) -> None:
         """No more audio will come, so the last steps need not wait for a whole hop."""
         if not self._finished:
@@ -190,7 +217,8 @@ class GestureStream:
         return schedule.hop + (self.model.bundle.hearing.foresight if schedule == WINDOW else 0)
 
     def order(self) -> Order:
-        self.role.direction.known_ahead = self.schedule.look_ahead or self.schedule == WINDOW
+        self._before_step = None  # The model can go back only within its last run.
+        self.role.direction.known_ahead = self.schedule.known_ahead
         return self.draft.order(self.timeline, self.schedule, self._speaker_vector)
 
     def pull(self, until: int = sys.maxsize) -> Motion:

@@ -10,7 +10,8 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.perform.draft import Order
-from cospeech.perform.schedule import WINDOW
+from cospeech.perform.layer import Point
+from cospeech.perform.schedule import FAR_AHEAD, LONG_SILENCE, WINDOW
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.body import Body
 from cospeech.pose.motion import Motion
@@ -24,12 +25,13 @@ from cospeech.service.sources.file import FileSource
 from cospeech.service.sources.live import LiveSource
 from cospeech.service.sources.utterances import UtteranceSource
 from cospeech.service.tape import Tape
-from cospeech.speech.features import SAMPLE_RATE, first_sample
+from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
 from cospeech.speech.words import Word
 from cospeech_client.wire import FPS, Event, Pose
 
 _EARLY = 0.02  # seconds before a frame is due that work on it starts
 _STALL = 1.0  # seconds behind its clock, beyond which an agent stops trying to catch up
+_DOZES_AFTER = 3 * FPS  # frames of silence; by then the arms have come down
 _SLICES_AT_ONCE = 8  # that may be converted so that a stall can skip them
 _RECOGNISE_AHEAD = 2 * FPS  # frames beyond the next hop
 _MAX_TEXT = 50_000  # A token bucket limits text, in characters. This is its size,
@@ -46,6 +48,8 @@ class Plan:
     perform_at: float = math.inf  # a step of the layers
     publish_at: float = math.inf
     hop: int = 1  # frames in that step
+    converting: bool = False  # whether audio waits in its intake
+    flexible: bool = False  # whether the run and the step may come early, to join a batch
 
 
 class Agent:
@@ -69,17 +73,20 @@ class Agent:
         self.clock = FrameClock(now + _EARLY + lead / FPS)
         self.tape, self.intake = Tape(stream), Intake()
         self.live = LiveSource(self.tape, self.intake, self.clock, stream.schedule, lead)
-        self.utterances = UtteranceSource(self.tape, self.intake)
+        self.utterances = UtteranceSource(self.tape, self.intake, phase)
         self.file: FileSource | None = None
         self.partner = PartnerAudio(stream)
         self.style: Style | None = None  # the last that a client chose
         self._posture_chosen = self._body_chosen = False  # by a client
         self._body: Body | None = None
         self.removed = False
-        self._sources: list[Source] = [self.utterances, self.live, Silence(stream)]
+        self._silence = Silence(stream, phase)
+        self._quiet_from = 0  # the frame since which it has had no request and no sound
+        self._sources: list[Source] = [self.utterances, self.live, self._silence]
         self._mode = stream.schedule  # for live audio and files
         self._lead, self._phase, self._max_queued = lead, phase, max_queued
         self._text_left = _MAX_TEXT
+        self._hop = 1  # the shortest that the load allowed, at the last plan
 
     # Requests. Each makes all of its checks first, so that a refusal changes nothing.
 
@@ -131,8 +138,14 @@ class Agent:
 
     def set_body(self, body: Body | None) -> None:
         if body != self._body:  # Some clients repeat it, in case the engine has restarted.
+            self.wake()
             self.stream.body(body)
         self._body, self._body_chosen = body, True
+
+    def look(self, target: Point | None) -> None:
+        if target != self.stream.role.direction.look:  # It is repeated too.
+            self.wake()
+            self.stream.look(target)
 
     def words(self, text: str) -> None:
         self._check_text(len(text) + 1)
@@ -155,8 +168,16 @@ class Agent:
     def replan(self, hop: int) -> None:
         """`hop` is the shortest that the load allows."""
         stream, plan, due = self.stream, self.plan, self.clock.due
+        self._hop, plan.converting = hop, bool(self.intake)
+        source = next(source for source in self._sources if source.active)
+        follows_audio = source is self.live or source is self.file
+        if source is not self._silence:
+            self._quiet_from = whole_frames(stream.samples)
+        dozes = self._silence.is_long = self._may_doze()
         # Long hops end at different frames for different agents, which spreads the work.
-        plan.hop = hop - (stream.frame + self._phase) % hop
+        phase = self._phase * (1 if follows_audio else stream.model.bundle.codec.token_frames)
+        step = LONG_SILENCE.hop if dozes else hop
+        plan.hop, plan.flexible = step - (stream.frame + phase) % step, not follows_audio
         plan.publish_at = due(self.playout.frame) if self.playout else math.inf
         plan.perform_at = due(stream.frame) - _EARLY if stream.draft.waiting else math.inf
         plan.draft_at = due(stream.draft.end - self._lead) - _EARLY
@@ -164,12 +185,32 @@ class Agent:
             # A draft keeps only its last run's seed, so an earlier run could not be taken back.
             plan.draft_at = math.inf
             return
-        source = next(source for source in self._sources if source.active)
-        shortest = plan.hop if source in (self.live, self.file) else hop
-        stream.schedule = source.schedule(shortest) if stream.has_live_mode else WINDOW
+        stream.schedule = (
+            source.schedule(plan.hop if follows_audio else hop) if stream.has_live_mode else WINDOW
+        )
+        if stream.schedule.horizon == FAR_AHEAD.horizon and source is self.utterances:
+            plan.draft_at -= (hop - 1) / FPS / 2  # A long run must not hold up the layers' steps.
         if not stream.ready:
             waits = self.file or self.intake
             plan.draft_at = math.inf if waits else max(plan.draft_at, self.live.wait_until)
+            plan.flexible = dozes  # Audio may yet come in time.
+
+    def _may_doze(self) -> bool:
+        """An idle agent makes its frames in long steps, which `wake` can take back."""
+        stream = self.stream
+        if stream.frame < self._quiet_from + _DOZES_AFTER or not stream.has_live_mode:
+            return False
+        return not (self.partner.queued_seconds or stream.role.is_gesturing)
+
+    def wake(self) -> None:
+        """Call before anything changes the agent. It takes back what was made ahead in a doze."""
+        dozed = self._silence.is_long
+        if dozed:
+            self.playout.drop_from(self.stream.rewind(self.playout.frame))
+            self.tape.take_back_filler()
+        self._quiet_from = max(self._quiet_from, self.stream.frame)
+        if dozed:
+            self.replan(self._hop)
 
     def order(self, now: float) -> Order:
         """The model's next run, on silence if there is too little audio."""
@@ -183,6 +224,12 @@ class Agent:
             self.file.read()
         return order
 
+    def next_step(self) -> int:
+        """The frames that the layers are about to make."""
+        if self._silence.is_long:
+            self.stream.remember()
+        return self.plan.hop
+
     def performed(self, motion: Motion) -> None:
         for event in motion.events:
             self.utterances.notice(event)
@@ -192,14 +239,19 @@ class Agent:
         self.playout.add(motion)
 
     def publish(self, now: float) -> tuple[list[Event], Pose]:
-        """The next frame, and what happens at it."""
+        """The next frame, and what happens at it. It brings the plan up to date."""
+        frame, start = self.playout.frame, self.clock.due(0)
         self._recover_from_stall(now)
-        frame = self.playout.frame
         late, arrived = now - self.clock.due(frame), self.tape.play(first_sample(frame))
         if now < self.live.wait_until:
             self.clock.follow()
         self._text_left = min(self._text_left + _TEXT_A_FRAME, _MAX_TEXT)
-        return self.playout.pop(late, None if arrived is None else now - arrived)
+        published = self.playout.pop(late, None if arrived is None else now - arrived)
+        if self.clock.due(0) == start:
+            self.plan.publish_at = self.clock.due(frame + 1) if self.playout else math.inf
+        else:
+            self.replan(self._hop)
+        return published
 
     def blocks_to_recognise(self) -> Iterator[tuple[np.ndarray, int]]:
         ahead = self.stream.frames_needed(self._mode) + self._lead + _RECOGNISE_AHEAD
@@ -242,6 +294,7 @@ class Agent:
         if (behind := now - self.clock.due(self.playout.frame)) <= _STALL:
             return
         log.warning("%s fell %.1f s behind; carrying on from here", self.name, behind)
+        self.wake()
         frames = math.floor(behind * FPS)
         self.clock.postpone(frames)
         for _ in range(_SLICES_AT_ONCE):

@@ -44,6 +44,7 @@ class Listeners:
         for key, word in self.recognition.words() if self.recognition else ():
             for agent in agents:
                 if agent.tape.key == key:
+                    agent.wake()
                     agent.stream.push_words([word])
         if not self._aligning:
             return

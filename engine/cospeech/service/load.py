@@ -1,14 +1,13 @@
 """Choose the hop that the machine can keep up with."""
 
 import logging
-from collections.abc import Iterable
 
-from cospeech.speech.hearing import WINDOW_FRAMES
 from cospeech_client.wire import FPS
 
 _PERIOD = 0.5  # seconds between estimates
 _ROOMY = 0.7  # the share of the time that may be spent working at hops 1 and 2
 _FULL = 0.95  # and at longer ones, where each further frame of latency hurts more
+_BATCHED = 0.25  # an agent's step in a full batch, as a share of its step alone
 
 log = logging.getLogger(__name__)
 
@@ -21,21 +20,20 @@ class Load:
         self.measured = 0.0  # the share of the time that was lately spent working
         self._max_hop = max_hop
         self._step = step_seconds  # the estimate for one agent's step
+        self._batched_step = _BATCHED * step_seconds
         self._overhead = 0.0  # the estimated share of the time that goes on everything else
         self._begin(now)
 
     def _begin(self, now: float) -> None:
         self._since, self._stepping, self._busy, self._steps = now, 0.0, 0.0, 0.0
 
-    def stepped(self, seconds: float, runs: Iterable[int] = (), aside: bool = False) -> None:
-        """Count a step's work, with the frames that the model made for each agent, if it ran.
+    def stepped(self, seconds: float, frames: int = 0, aside: bool = False) -> None:
+        """Count a batch's work, with the frames that it finished, of all its agents together.
 
         `aside` means that the work was on another thread.
         """
         self._stepping += seconds
-        # A run counts as one step even if it made a few more frames than the hop, because any agent
-        # may turn to live audio and then needs a run at each step. A window is shared among steps.
-        self._steps += sum(n / self.hop if n == WINDOW_FRAMES else 1 for n in runs)
+        self._steps += frames / self.hop
         self._busy += seconds if aside else 0
 
     def worked(self, seconds: float) -> None:
@@ -47,7 +45,9 @@ class Load:
         return self._overhead + agents * self._step * FPS / hop
 
     def has_room(self, agents: int) -> bool:
-        return agents == 1 or self.share(agents, self._max_hop) < _FULL
+        # Before its longest hop, the engine has not seen how little a step costs in a batch.
+        step = self._step if self.hop == self._max_hop else min(self._step, self._batched_step)
+        return agents == 1 or self._overhead + agents * step * FPS / self._max_hop < _FULL
 
     def update(self, agents: int, now: float) -> None:
         if now - self._since >= _PERIOD:
@@ -55,7 +55,9 @@ class Load:
             overhead = (self._busy - self._stepping) / (now - self._since)
             self._overhead += (overhead - self._overhead) / 3
             if self._steps:
-                self._step += (self._stepping / self._steps - self._step) / 3
+                # Many agents may start to talk at once, and then there is no time to average.
+                step = self._stepping / self._steps
+                self._step += (step - self._step) / (1 if self.measured > _FULL else 3)
             self._begin(now)
         hop = 1
         while hop < self._max_hop and self.share(agents, hop) > self._limit(hop):

@@ -11,6 +11,8 @@ from cospeech.service.transports import Transport
 
 LONGEST_WAIT = 0.1  # seconds
 _REQUEST_SECONDS = 0.005  # a turn at the requests, so that a flood of them cannot stop the poses
+# Each turn looks at every agent. So with a crowd, requests and poses wait to be handled together.
+_CROWD, _SHORTEST_TURN = 16, 0.004  # agents; seconds
 
 
 class Loop:
@@ -32,6 +34,8 @@ class Loop:
         now = clock()
         stage.load.worked(now - woke)
         stage.load.update(len(stage.agents), now)
+        if len(stage.agents) > _CROWD and now < woke + _SHORTEST_TURN:
+            self._transport.rest(woke + _SHORTEST_TURN - now)
 
     def _publish(self) -> None:
         for message in self._stage.publish():

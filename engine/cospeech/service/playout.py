@@ -31,6 +31,10 @@ class Playout:
             pose = Pose(frame, frame / FPS, motion.root[row], motion.rotations[row], face)
             self._frames.append((events, pose, voice))
 
+    def drop_from(self, frame: int) -> None:
+        while self.frame + len(self._frames) > frame:
+            self._frames.pop()
+
     def pop(self, late: float, latency: float | None) -> tuple[list[Event], Pose]:
         """The next frame, and what happens at it. It is `late` seconds past its time."""
         events, pose, self.voice = self._frames.popleft()

@@ -77,6 +77,7 @@ class Stage:
             case messages.Body(create=False):
                 if name in self.agents:
                     self.agents[name].set_body(request.measures)
+                    self.agents[name].replan(self.load.hop)
                 return {}
             case messages.Say():
                 if request.more and name not in self.agents:
@@ -87,6 +88,8 @@ class Stage:
             self._remove(self.agents[name])
             return {}
         agent = self.agents.get(name) or self._new_agent(name, now)
+        if not isinstance(request, messages.Look | messages.Body):
+            agent.wake()
         reply = self._say(agent, parts, now) if parts else self._apply(request, agent, now)
         self._admit(agent, now + self._config.max_queued_seconds + _FORGOTTEN_SECONDS)
         return reply
@@ -115,7 +118,7 @@ class Stage:
             case messages.Style():
                 agent.set_style(request)
             case messages.Look():
-                agent.stream.look(request.target)
+                agent.look(request.target)
             case messages.Gesture():
                 agent.stream.gesture(request.name, request.target)
             case messages.Interrupt():
@@ -186,7 +189,6 @@ class Stage:
                         yield wire.encode_event(agent.name, event)
                 yield wire.encode_pose(agent.name, pose)
                 self.listeners.give_audio(agent)
-                agent.replan(self.load.hop)
 
     def skeletons(self, subscription: bytes) -> Iterator[list[bytes]]:
         for name in self.agents:

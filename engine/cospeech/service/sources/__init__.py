@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Protocol
 
-from cospeech.perform.schedule import LIVE, Schedule
+from cospeech.perform.schedule import LIVE, LONG_SILENCE, Schedule
 from cospeech.perform.stream import GestureStream
 
 
@@ -23,18 +23,24 @@ class Silence:
 
     active = True
 
-    def __init__(self, stream: GestureStream) -> None:
-        self._stream = stream
+    def __init__(self, stream: GestureStream, phase: int) -> None:
+        self.is_long = False  # The agent sets it, once nothing has happened for a while.
+        self._stream, self._phase = stream, phase
 
     def schedule(self, hop: int) -> Schedule:
-        return with_hop(LIVE, whole_tokens(self._stream, hop))
+        if self.is_long:
+            return with_hop(LONG_SILENCE, to_boundary(self._stream, LONG_SILENCE.hop, self._phase))
+        return with_hop(LIVE, to_boundary(self._stream, hop, self._phase))
 
 
-def whole_tokens(stream: GestureStream, hop: int) -> int:
-    """The frames from the model's next one to the end of the token that a hop would reach."""
+def to_boundary(stream: GestureStream, hop: int, phase: int) -> int:
+    """The frames from the model's next one to the end of a hop, rounded up to whole tokens.
+
+    `phase` moves the ends by that many tokens, so that agents need the model at different times.
+    """
     token_frames = stream.model.bundle.codec.token_frames
-    earlier = stream.draft.end % token_frames
-    return token_frames * math.ceil(hop / token_frames) - earlier
+    hop = token_frames * math.ceil(hop / token_frames)
+    return hop - (stream.draft.end + phase * token_frames) % hop
 
 
 @cache

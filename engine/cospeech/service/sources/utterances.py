@@ -11,11 +11,11 @@ import numpy as np
 from cospeech.audio.resampler import Resampler
 from cospeech.errors import UserError
 from cospeech.perform.passage import Passage
-from cospeech.perform.schedule import AHEAD, Schedule
+from cospeech.perform.schedule import AHEAD, FAR_AHEAD, Schedule
 from cospeech.perform.timeline import INTERRUPTED
 from cospeech.service.intake import Intake
 from cospeech.service.messages import Say
-from cospeech.service.sources import whole_tokens, with_hop
+from cospeech.service.sources import to_boundary, with_hop
 from cospeech.service.tape import Tape
 from cospeech.service.unaligned import UnalignedScript
 from cospeech.speech.features import SAMPLE_RATE
@@ -44,11 +44,11 @@ class Utterance:
 class UtteranceSource:
     """An utterance's chunks are held until every earlier utterance has had its last."""
 
-    def __init__(self, tape: Tape, intake: Intake) -> None:
+    def __init__(self, tape: Tape, intake: Intake, phase: int) -> None:
         self.unended: dict[str, Utterance] = {}
         self.held_seconds = 0.0
         self.unaligned: deque[UnalignedScript] = deque()  # in the order they will be said
-        self._tape, self._intake = tape, intake
+        self._tape, self._intake, self._phase = tape, intake, phase
         self._in_line: deque[Utterance] = deque()  # from the first that is still open
         # Names whose ending is yet to come from before an interrupt. A new utterance may have one.
         self._forgotten: list[str] = []
@@ -60,9 +60,14 @@ class UtteranceSource:
 
     def schedule(self, hop: int) -> Schedule:
         # Look-ahead makes the same plan for each frame of a token, so one run makes them all.
-        stream = self._tape.stream
-        hop = whole_tokens(stream, hop)
-        return with_hop(AHEAD, min(hop, stream.pending_frames or hop))
+        stream, pending = self._tape.stream, self._tape.stream.pending_frames
+        if hop > 1:
+            far = to_boundary(stream, FAR_AHEAD.hop, self._phase)
+            # An open utterance must also have the audio that the last of those frames looks to.
+            if pending >= far + (stream.model.bundle.hearing.foresight if self._in_line else 0):
+                return with_hop(FAR_AHEAD, far)
+        hop = to_boundary(stream, hop, self._phase)
+        return with_hop(AHEAD, min(hop, pending or hop))
 
     def check(self, parts: Sequence[Say]) -> None:
         """Raises UserError unless `add` can take this chunk, which came in these messages."""

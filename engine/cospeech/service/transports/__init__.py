@@ -13,6 +13,9 @@ class Transport(Protocol):
     def wait(self, seconds: float) -> None:
         """Sleep for that long, or until something arrives."""
 
+    def rest(self, seconds: float) -> None:
+        """Sleep for that long, whatever arrives."""
+
     def subscriptions(self) -> Iterator[bytes]:
         """The topics that new subscribers have asked for."""
 

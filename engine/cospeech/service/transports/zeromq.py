@@ -6,7 +6,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import Any, Self
 
 import msgpack
@@ -90,6 +90,9 @@ class ZeroMq:
             version, ticket, *_, key = self._gate.recv_multipart()
             code = b"200" if z85.encode(key) in self._allowed else b"400"
             self._gate.send_multipart([version, ticket, code, b"", b"", b""])
+
+    def rest(self, seconds: float) -> None:
+        sleep(seconds)
 
     def _found_no_request(self) -> None:
         if self._woke > self._stall_matters_until:
