@@ -82,9 +82,8 @@ export class Avatar {
     scene.traverse((object) => {
       object.frustumCulled = false;
     });
-    // three-vrm would copy its normalised bones over the real ones, and aim the eyes itself.
+    // three-vrm would copy its normalised bones over the real ones.
     if (this.vrm) this.vrm.humanoid.autoUpdateHumanBones = false;
-    this.vrm?.lookAt?.update(0);
   }
 
   /** Its size, where the engine's own figure is 1. */
@@ -102,9 +101,15 @@ export class Avatar {
     const { poses, skeleton } = this.#connection;
     const pose = poses.sample(now);
     if (pose && skeleton) {
+      const lookAt = this.vrm?.lookAt;
+      if (pose.face && lookAt?.autoUpdate) {
+        // The stream's face has the eyes, so three-vrm must let go of them.
+        lookAt.autoUpdate = false;
+        lookAt.reset();
+        lookAt.update(0);
+      }
       this.#body.show(pose, skeleton);
       this.#face.show(pose, skeleton);
-      if (this.vrm?.lookAt && pose.face) this.vrm.lookAt.autoUpdate = false;
       if (!this.#posed) {
         // Hair and clothes start from this pose, or the jump from the rest pose would fling them.
         this.object.updateWorldMatrix(true, true);

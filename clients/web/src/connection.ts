@@ -214,8 +214,10 @@ export class Connection extends Emitter<Events> {
       this.emit("pose", pose);
     } else {
       const event = body as unknown as StreamEvent;
-      if (event.type === "removed") this.#chosen.create = undefined;
-      if (event.type === "removed") this.poses.clear();
+      if (event.type === "removed") {
+        this.#chosen.create = undefined;
+        this.poses.clear();
+      }
       if (event.type === "stalled") this.poses.forgetClock();
       this.emit("event", event);
     }

@@ -65,6 +65,10 @@ export class Playback {
     const context = this.#context;
     if (context.state !== "running") {
       this.restart();
+      const seen = this.#poses.time() ?? Number.NEGATIVE_INFINITY;
+      for (const chunk of this.#sources.keys()) {
+        if ((chunk.time ?? seen) + chunk.buffer.duration < seen) this.#sources.delete(chunk);
+      }
       return;
     }
     // Sound cannot be made earlier than the engine's reply, so the motion waits for a slow output.

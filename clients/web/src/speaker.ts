@@ -53,7 +53,11 @@ export class Speaker extends Emitter<{ blocked: boolean }> {
       connection.on("event", (event) => this.#notice(event)),
       connection.on("state", (state) => {
         const moved = state.agent !== agent && engine !== "connecting";
-        if (moved || (isOver(state) && engine !== "connecting")) this.#endAll("abandoned");
+        // Behind a proxy, an agent can vanish with no `removed` event, which would clear its poses.
+        const vanished =
+          state.engine === "no_agent" && engine !== "no_agent" && connection.poses.newest;
+        if (moved || vanished || (isOver(state) && engine !== "connecting"))
+          this.#endAll("abandoned");
         ({ agent, engine } = state);
       }),
       resumeOnGesture(this.context),

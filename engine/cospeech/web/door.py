@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from http import HTTPStatus
 from urllib.parse import parse_qs, unquote
 
@@ -54,7 +55,9 @@ class Door:
     async def admit(self, connection: ServerConnection) -> None:
         assert connection.request
         if not self._access.has_token(connection.request.headers):
-            return await connection.close(_NO_TOKEN_CODE, _NO_TOKEN)
+            with suppress(TimeoutError):  # A stranger gets no time to fill our buffers.
+                await asyncio.wait_for(connection.close(_NO_TOKEN_CODE, _NO_TOKEN), 0.5)
+            return connection.transport.abort()
         try:
             await self._hub.serve(connection, self._agent_of(connection.request))
         except Exception:

@@ -32,6 +32,8 @@ _KEYS_NEED_TOKEN = (
 # connection that a browser leaves unused. This logger is outside the tree, and stays silent.
 _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
 
+log = logging.getLogger(__name__)
+
 
 class Gateway:
     """Serves on a thread of its own until it is closed. docs/web.md explains the arguments."""
@@ -120,6 +122,7 @@ class Gateway:
     async def _serve(self) -> None:
         with self._resources:
             following = asyncio.create_task(self._hub.run())
+            following.add_done_callback(self._stop_if_failed)
             server = await serve(
                 self._door.admit,
                 sock=self._listener,
@@ -128,7 +131,8 @@ class Gateway:
                 create_connection=self._new_connection,  # type: ignore[arg-type]
                 compression=None,  # Floats barely shrink, and it would cost time for each page.
                 server_header=None,
-                open_timeout=60,  # It covers sending a file, too.
+                open_timeout=60,  # These two cover sending a file over a slow link, too.
+                close_timeout=60,
                 ping_timeout=60,
                 max_size=2 * self._max_mb * 2**20,  # As on ZeroMQ, less than this gets a reply.
                 max_queue=4,
@@ -144,6 +148,12 @@ class Gateway:
             for task in (tasks := [*server.handlers.values(), following]):
                 task.cancel()
             await asyncio.wait(tasks)
+
+    def _stop_if_failed(self, following: asyncio.Task[None]) -> None:
+        """Pages must not be left with a state that is no longer kept up."""
+        if not following.cancelled():
+            log.error("The web server has stopped", exc_info=following.exception())
+            self._closing.set()
 
     def _new_connection(self, *arguments: Any, **options: Any) -> ServerConnection:
         self._connections.add(connection := ServerConnection(*arguments, **options))
