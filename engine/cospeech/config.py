@@ -42,6 +42,9 @@ class Config:
     auto_gestures: bool = True
     view: bool = False
     view_port: Annotated[int, Meta(ge=0, le=65535)] = VIEW_PORT
+    view_host: str = VIEW_HOST
+    view_origins: Sequence[str] = ()
+    view_token: str = field(default="", repr=False)
     publish: str = POSE_ADDRESS
     listen: str = SPEECH_ADDRESS
     keys: Path | None = None
@@ -56,9 +59,6 @@ class Config:
     max_queued_seconds: Annotated[int, Meta(ge=10, le=3600)] = 300
     posture: PostureName = "standing"
     face: bool = True
-    view_host: str = VIEW_HOST
-    view_origins: Sequence[str] = ()
-    view_token: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.view_token, str):  # The usual message would repeat the secret.

@@ -77,6 +77,8 @@ def check(path, result):
     axes = Rotation.from_quat(avatar.rig.axes)
     assert rigs.worst_degrees(places, MOTION, axes=axes, limbs=limbs) < 2
     np.testing.assert_allclose(result["ahead"], np.array([0.5, 1, 2]) / avatar.rig.scale, atol=1e-5)
+    hips = np.array([frame["hips"] for frame in result["frames"]])
+    np.testing.assert_allclose(hips[:, ::2], MOTION.root[:, ::2], atol=1e-3)
     assert result["measures"].keys() == measure_avatar(avatar).fields().keys()
 
 
@@ -97,6 +99,7 @@ def made(tmp_path_factory):
     glb.write(folder / "mixamo")
     figure = rigs.character()
     figure.parents[figure.joints.index("leftFoot")] = 0  # as under an IK target
+    figure.points += (3, 0, 1)
     (folder / "loose").write_bytes(rigs.glb_bytes(figure))
     document = json.loads(rigs.glb_bytes(figure)[20:])
     document["nodes"][-1]["mesh"] = 0

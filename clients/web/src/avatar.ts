@@ -1,5 +1,5 @@
 import { type VRM, VRMLoaderPlugin, VRMUtils } from "@pixiv/three-vrm";
-import { Group, LoadingManager, type Object3D, Quaternion, type Vector3 } from "three";
+import { Group, LoadingManager, type Object3D, Quaternion, Vector3 } from "three";
 import { MeshoptDecoder } from "three/addons/libs/meshopt_decoder.module.js";
 import { type GLTF, GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { Body } from "./body.js";
@@ -23,7 +23,7 @@ const LONGEST_STEP = 1 / 20;
 
 /** A VRM 0, VRM 1 or glTF character that shows a connection's poses. */
 export class Avatar {
-  /** Add this to your scene, and move it as you like. The avatar faces +Z in it. */
+  /** Add this to your scene, and move it as you like. The avatar stands at its origin, facing +Z. */
   readonly object = new Group();
   readonly gltf: GLTF;
   readonly vrm?: VRM;
@@ -78,6 +78,9 @@ export class Avatar {
     if (scene.quaternion.w === 1) {
       scene.rotation.setFromQuaternion(new Quaternion(...plan.axes).invert(), "YXZ");
     }
+    scene.position.sub(
+      new Vector3(...plan.origin).multiply(scene.scale).applyEuler(scene.rotation),
+    );
     // three.js culls a skinned mesh by the bounds of one pose, and a moving hand leaves those.
     scene.traverse((object) => {
       object.frustumCulled = false;
@@ -130,7 +133,7 @@ export class Avatar {
   /** A point of your scene, as `look` and `gesture` take it. */
   target(point: Vector3): Target {
     const toEngine = new Quaternion(...this.plan.axes).invert();
-    const local = this.gltf.scene.worldToLocal(point.clone());
+    const local = this.gltf.scene.worldToLocal(point.clone()).sub(new Vector3(...this.plan.origin));
     return local.applyQuaternion(toEngine).divideScalar(this.plan.scale).toArray();
   }
 

@@ -8,6 +8,7 @@ export type BoneMap = Record<string, string | number | null>;
 
 /** The reply to `avatar`, which docs/web.md explains. A `node` is an index into the file's nodes. */
 export interface AvatarPlan {
+  origin: Vector;
   axes: Rotation;
   scale: number;
   bones: {

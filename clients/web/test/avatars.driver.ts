@@ -42,7 +42,9 @@ async function posed(file: string) {
     avatar.vrm?.update(1 / 60);
     avatar.object.updateMatrixWorld();
     const toFile = avatar.gltf.scene.matrixWorld.clone().invert();
+    const hips = avatar.bone("hips")?.getWorldPosition(new Vector3()) ?? new Vector3();
     frames.push({
+      hips: avatar.target(hips),
       matrices: nodes.map((node) => node.matrixWorld.clone().premultiply(toFile).elements),
       weights: nodes.map((node) => firstMesh(node)?.morphTargetInfluences?.slice()),
     });

@@ -4,7 +4,6 @@ The face's and the hips' constants are read off the code that writes animation f
 one input at a time. So a client and a file cannot drift apart.
 """
 
-from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -19,20 +18,21 @@ from cospeech.pose import rotations as quat
 from cospeech.pose.face import FACE_NAMES
 from cospeech.pose.humanoid import HUMANOID
 from cospeech.pose.motion import Motion
-from cospeech.pose.rig import at_rest
+from cospeech.pose.rig import Rig, at_rest
 
 _NO_MOUTH = "The avatar has no mouth shapes and no jaw bone, so its lips will stay still."
 
 
 def avatar_plan(avatar: Avatar) -> dict[str, Any]:
     """Plain values, ready for msgpack. Nodes are indices into the file's own list."""
-    rig = avatar.rig
+    rig, worlds = avatar.rig, _world_matrices(avatar)
     return {
+        "origin": _origin(rig, worlds).tolist(),
         "axes": rig.axes.tolist(),
         "scale": rig.scale,
         "bones": _bones(avatar),
         "hips": _hips(avatar),
-        "carried": _carried(avatar),
+        "carried": _carried(avatar, worlds),
         "face": {
             "formulas": face_rules()["formulas"],
             "morphs": _morphs(avatar),
@@ -69,19 +69,29 @@ def _hips(avatar: Avatar) -> dict[str, Any]:
     return {"node": node, "origin": origin.tolist(), "axes": (others - origin).tolist()}
 
 
-def _carried(avatar: Avatar) -> list[dict[str, Any]]:
-    """The nodes that hang outside their part of the body, each after those that it depends on."""
-    rig, parents = avatar.rig, avatar.rig.skeleton.parents
+def _world_matrices(avatar: Avatar) -> list[np.ndarray]:
+    """(4, 4) for each of the rig's joints, as its node has it in the humanoid's T pose."""
     posed = {(node, path): values[0] for node, path, values in avatar.tracks(at_rest(HUMANOID))}
-
-    @cache
-    def world(joint: int) -> np.ndarray:
-        node, (translation, rotation, scale) = avatar.nodes[joint], _transform(avatar, joint)
+    worlds = [np.eye(4)]
+    for joint, node in enumerate(avatar.nodes[1:], 1):
+        translation, rotation, scale = _transform(avatar, joint)
         local = np.eye(4)
         local[:3, :3] = quat.rotate(posed.get((node, "rotation"), rotation), np.diag(scale)).T
         local[:3, 3] = posed.get((node, "translation"), translation)
-        return world(parents[joint]) @ local if joint else local
+        worlds.append(worlds[avatar.rig.skeleton.parents[joint]] @ local)
+    return worlds
 
+
+def _origin(rig: Rig, worlds: list[np.ndarray]) -> np.ndarray:
+    """The floor between the feet. Some files have their character stand far from their own."""
+    hips = worlds[rig.bones["hips"]][:3, 3]
+    up = quat.rotate(rig.axes, np.eye(3)[1])
+    return hips - (hips @ up) * up
+
+
+def _carried(avatar: Avatar, worlds: list[np.ndarray]) -> list[dict[str, Any]]:
+    """The nodes that hang outside their part of the body, each after those that it depends on."""
+    rig, parents = avatar.rig, avatar.rig.skeleton.parents
     needs = {j: [parent, rig.carriers.get(j, 0)] for j, parent in enumerate(parents) if j}
     try:
         order = [j for j in TopologicalSorter(needs).static_order() if j in rig.carriers]
@@ -91,7 +101,9 @@ def _carried(avatar: Avatar) -> list[dict[str, Any]]:
         {
             "node": avatar.nodes[joint],
             "carrier": avatar.nodes[rig.carriers[joint]],
-            "matrix": np.linalg.solve(world(rig.carriers[joint]), world(joint)).T.ravel().tolist(),
+            "matrix": np.linalg.solve(worlds[rig.carriers[joint]], worlds[joint])
+            .T.ravel()
+            .tolist(),
             "turns": joint not in rig.bones.values(),
         }
         for joint in order
@@ -99,7 +111,7 @@ def _carried(avatar: Avatar) -> list[dict[str, Any]]:
 
 
 def _transform(avatar: Avatar, joint: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return node_transform(avatar.glb.document["nodes"][avatar.nodes[joint]] if joint else {})
+    return node_transform(avatar.glb.document["nodes"][avatar.nodes[joint]])
 
 
 def _one_at_a_time(value: float) -> Controls:

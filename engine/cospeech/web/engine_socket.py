@@ -51,7 +51,7 @@ class EngineSocket:
                 f"cannot read the keys in {keys}; make them with `cospeech keys`"
             ) from error
         # The same socket, for calls that never wait. Those need no future.
-        self.socket = zmq.Socket.shadow(self._waiting.underlying)
+        self.socket: zmq.Socket[bytes] = zmq.Socket.shadow(self._waiting.underlying)
         # An engine that starts later must not be sent stale requests.
         self.socket.immediate = kind == zmq.DEALER
         self._events = self._waiting.get_monitor_socket(
@@ -70,18 +70,19 @@ class EngineSocket:
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
-        loop.add_reader(self.socket.FD, self._read)
+        signal = cast(int, self.socket.get(zmq.FD))  # It is readable after any change.
+        loop.add_reader(signal, self._read)
         timer = loop.call_later(_CONNECTING_SECONDS, self._give_up_waiting)
         try:
             self._read()
             await self._watch()
         finally:
             timer.cancel()
-            loop.remove_reader(self.socket.FD)
+            loop.remove_reader(signal)
 
     def _read(self) -> None:
         for _ in range(_MESSAGES_A_TURN):
-            if self._waiting.closed or not self.socket.EVENTS & zmq.POLLIN:
+            if self._waiting.closed or not cast(int, self.socket.get(zmq.EVENTS)) & zmq.POLLIN:
                 return
             self._receive(self.socket.recv_multipart())
         self.used()
