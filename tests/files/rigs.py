@@ -101,7 +101,7 @@ def worst_degrees(found, motion, name=str, axes=None, limbs=LIMBS):
     return np.degrees(np.arccos(np.min(cosines).clip(-1, 1)))
 
 
-def _split(joint):
+def split(joint):
     """Side, part, and the number of a finger's bone."""
     side, part, bone = re.fullmatch(
         "(left|right|)(.+?)(Metacarpal|Proximal|Intermediate|Distal|)", joint
@@ -111,7 +111,7 @@ def _split(joint):
 
 
 def mixamo(joint):
-    side, part, number = _split(joint)
+    side, part, number = split(joint)
     renamed = {"chest": "Spine1", "upperChest": "Spine2", "UpperArm": "Arm", "LowerArm": "ForeArm"}
     renamed |= {"UpperLeg": "UpLeg", "LowerLeg": "Leg", "Toes": "ToeBase", "Little": "Pinky"}
     part = renamed.get(part, part.capitalize())
@@ -119,7 +119,7 @@ def mixamo(joint):
 
 
 def unreal(joint):
-    side, part, number = _split(joint)
+    side, part, number = split(joint)
     renamed = {"hips": "pelvis", "spine": "spine_01", "chest": "spine_02", "upperChest": "spine_03"}
     renamed |= {"neck": "neck_01", "Shoulder": "clavicle", "UpperLeg": "thigh", "LowerLeg": "calf"}
     renamed |= {"Toes": "ball", "Little": "pinky"}
@@ -128,7 +128,7 @@ def unreal(joint):
 
 
 def genea(joint):
-    side, part, number = _split(joint)
+    side, part, number = split(joint)
     renamed = {"hips": "root", "UpperArm": "arm", "LowerArm": "forearm", "Hand": "wrist"}
     renamed |= {"UpperLeg": "upleg", "LowerLeg": "leg", "Little": "pinky", "neck": "neck0"}
     return f"b_{side and side[0] + '_'}{renamed.get(part, part.lower())}{number}"

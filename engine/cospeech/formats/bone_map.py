@@ -73,8 +73,10 @@ def read_bone_map(path: Path) -> BoneMap:
     bones: dict[str, str | int | None] = {}
     for name, bone in table.items():
         if not (joint := joints.get(_key(name))):
-            choices = _nearest(name, HUMANOID.joints)
-            raise UserError(f"{path}: the humanoid has no {name!r}; the nearest are {choices}")
+            cure = f"the nearest are {_nearest(name, HUMANOID.joints)}"
+            if _key(str(bone)) in joints:
+                cure = "put the humanoid's name first, and the rig's after it"
+            raise UserError(f"{path}: the humanoid has no {name!r}; {cure}")
         if joint in bones:
             raise UserError(f"{path} names {joint} twice; remove one")
         if bone is True or not isinstance(bone, str | int | None):

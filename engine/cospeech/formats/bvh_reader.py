@@ -37,15 +37,24 @@ class Bvh:
 
     @cached_property
     def rig(self) -> Rig:
-        some = replace(self, values=self.values[:: len(self.values) // _SAMPLED_FRAMES + 1])
-        return standing_rig(self.skeleton, self.end_sites, self.stated, *some.local_transforms())
+        """For taking motion from. Its elbows and knees bend as its frames show."""
+        return self._standing.hinged(*self._some_frames) if len(self.values) else self._standing
 
     @cached_property
     def target_rig(self) -> Rig:
-        """`rig`, for putting motion on. Its warnings are logged, once."""
-        for warning in self.rig.warnings if self.path else ():
+        """For putting motion on. Its warnings are logged, once."""
+        for warning in self._standing.warnings if self.path else ():
             log.warning("%s: %s", self.path, warning)
-        return self.rig
+        return self._standing
+
+    @cached_property
+    def _standing(self) -> Rig:
+        return standing_rig(self.skeleton, self.end_sites, self.stated, *self._some_frames)
+
+    @cached_property
+    def _some_frames(self) -> tuple[np.ndarray, np.ndarray]:
+        step = len(self.values) // _SAMPLED_FRAMES + 1
+        return replace(self, values=self.values[::step]).local_transforms()
 
     def local_transforms(self) -> tuple[np.ndarray, np.ndarray]:
         """Rotations (frames, joints, 4) and translations (frames, joints, 3)."""

@@ -42,7 +42,7 @@ def standing_rig(
                 rig = min(rig or found, found, key=Rig.unevenness)
                 break
     if rig:
-        return rig.hinged(rotations, translations) if len(rotations) else rig
+        return rig
     extents = np.abs(skeleton.offsets[1:]).sum(0)
     if isinstance(fault, NotStandingError) or extents.max() > 0.9 * extents.sum():
         raise UserError(

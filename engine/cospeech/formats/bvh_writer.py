@@ -13,7 +13,7 @@ from cospeech.formats.face_fit import controls_of, fit_face
 from cospeech.pose import rotations as quat
 from cospeech.pose.bone_names import ancestors
 from cospeech.pose.face import FACE
-from cospeech.pose.humanoid import HUMANOID
+from cospeech.pose.humanoid import HUMANOID, JOINT
 from cospeech.pose.motion import Motion
 from cospeech.pose.rig import Rig
 from cospeech_client.wire import FPS, Skeleton
@@ -37,7 +37,7 @@ def write_bvh(path: Path, bvh: Bvh) -> None:
 
 def bvh_skeleton(rig: Rig | None = None) -> Bvh:
     """The humanoid, or a rig in metres from its hips down, as a BVH in centimetres, unanimated."""
-    rig = rig or Rig(HUMANOID)
+    rig = rig or Rig(HUMANOID, stated=JOINT)
     # Each joint hangs from the bone that carries it, so that only the hips need positions.
     hips = rig.bones["hips"]
     above = [rig.carriers.get(joint, parent) for joint, parent in enumerate(rig.skeleton.parents)]
@@ -76,7 +76,7 @@ def animated_bvh(
     if FACE in motion.channels and (face := FaceBones(rig, eye_limits)).joints:
         turns |= face.rotations(fit_face([], face.joints).bones, controls_of(motion.channels[FACE]))
     rest = rig.rest.rotations[0]
-    turns = {joint: rest[joint, None] for joint in np.flatnonzero(rest[:, :3].any(1))} | turns
+    turns = {int(joint): rest[joint, None] for joint in np.flatnonzero(rest[:, :3].any(1))} | turns
     channels = [list(names) for names in template.channels]
     for joint in turns:
         if len(_axes(channels[joint], "rotation")) != 3:

@@ -29,6 +29,8 @@ def find_carriers(
             (joint for joint in chain if joint in driven), None
         ):
             carriers[bone] = carrier
+    if not skins:
+        return carriers
     names = {bone: name for name, bone in bones.items()}
     nearest, gaps = _nearest_bones(bones, places)
     near = gaps < np.where(places[:, 1] < places[bones["leftFoot"], 1], 0.05, 0.35)

@@ -1,8 +1,8 @@
 """Find the fingers among the chains of joints that hang from a hand."""
 
 import math
-import statistics
 from collections import Counter
+from collections.abc import Collection
 from itertools import pairwise
 
 import numpy as np
@@ -42,7 +42,7 @@ def finger_chains(tree: BoneTree, forearm: int, hand: int) -> tuple[dict[str, Ch
     # What a hand holds, and the joints that correct its skin, are unlike its fingers.
     if unnamed:
         best = [*named.values(), *unnamed][:5]
-        usual, joints = statistics.median(_reach(tree, hand, c) for c in best), min(2, len(best[0]))
+        usual, joints = np.median([_reach(tree, hand, c) for c in best]), min(2, len(best[0]))
         unlike = {c[-1]: abs(math.log(_reach(tree, hand, c) / usual)) for c in unnamed}
         unnamed = [c for c in unnamed if len(c) >= joints and unlike[c[-1]] < 0.75]
         unnamed.sort(key=lambda c: (not tree.skinned[c].any(), -min(len(c), 3), unlike[c[-1]]))
@@ -57,7 +57,7 @@ def finger_chains(tree: BoneTree, forearm: int, hand: int) -> tuple[dict[str, Ch
         return {}, unnamed if tree.skinned[_turning(tree, hand, unnamed[0])].sum() > 1 else []
     if unnamed and "Thumb" not in named:
         scores = _thumb_scores(tree, hand, chains)[len(named) :]
-        if max(scores) > 0.45 or len(named) + len(unnamed) == 5:
+        if max(scores) > 0.75 or len(named) + len(unnamed) == 5:
             named["Thumb"] = unnamed.pop(int(np.argmax(scores)))
     return named, unnamed
 
@@ -99,6 +99,17 @@ def has_tips(tree: BoneTree, hand: int, fingers: list[Chain]) -> bool:
     return sum(len(_phalanges(tree, hand, chain)) > 3 for chain in fingers) > len(fingers) / 2
 
 
+def spare_fingers(tree: BoneTree, hand: int, bones: Collection[int]) -> list[int]:
+    """The first joints of skinned chains of three or more, on the hand, that hold no bone."""
+    return [
+        child
+        for child in tree.children[hand]
+        if tree.sizes[child] > 2
+        and {*bones}.isdisjoint(chain := [child, *tree.below(child)])
+        and tree.skinned[_turning(tree, hand, chain)].sum() > 2
+    ]
+
+
 def _chains(tree: BoneTree, hand: int) -> list[Chain]:
     """The paths from the hand to its leaves that may be fingers, the likeliest first."""
     paths: dict[int, Chain] = {hand: []}
@@ -108,7 +119,12 @@ def _chains(tree: BoneTree, hand: int) -> list[Chain]:
     def merit(path: Chain) -> tuple[bool, int, int, float]:
         joints = _turning(tree, hand, path)
         named = sum(bool(_finger_named(tree, [joint])) for joint in joints)
-        return tree.skinned[joints].any(), min(named, 3), len(joints), tree.walked[path[-1]]
+        return (
+            bool(tree.skinned[joints].any()),
+            min(named, 3),
+            len(joints),
+            tree.distance(hand, path[-1]),
+        )
 
     chains: list[Chain] = []
     leaves = [path for joint, path in paths.items() if path and not tree.children[joint]]
@@ -133,9 +149,11 @@ def _finger_named(tree: BoneTree, chain: Chain) -> str | None:
 
 def _turning(tree: BoneTree, hand: int, chain: Chain) -> Chain:
     """Without tips, helpers, and joints that sit on the one before them."""
-    kept, near = [hand], 0.02 * tree.distance(hand, chain[-1])
+    kept = [hand]
+    near = 0.02 * max((tree.distance(hand, j) for j in chain if j < tree.count), default=0)
     for joint in chain:
-        if not tree.hints[joint].helper and tree.distance(kept[-1], joint) > near:
+        is_first = kept == [hand] and tree.hints[joint].number == 1 and _finger_named(tree, [joint])
+        if is_first or (not tree.hints[joint].helper and tree.distance(kept[-1], joint) > near):
             kept.append(joint)
         elif len(kept) > 1 and not tree.hints[joint].helper and not _finger_named(tree, kept[-1:]):
             kept[-1] = joint if _finger_named(tree, [joint]) else kept[-1]

@@ -12,7 +12,7 @@ from cospeech.pose.bone_names import ARM, LEG
 from cospeech.pose.bone_tree import BoneTree
 
 _MOST_STEPS = 7  # joints from one end of a bone to the other, which twist joints divide
-_KEPT_LIMBS, _KEPT_PAIRS = 200, 80
+_KEPT_LIMBS, _KEPT_TWINS, _KEPT_PAIRS = 200, 2000, 80
 _NAME_WEIGHT = 4  # A name outweighs any one odd proportion, but not several.
 _TINY = 1e-9
 
@@ -35,16 +35,16 @@ def find_limbs(tree: BoneTree) -> tuple[np.ndarray, np.ndarray] | None:
     up, down = unit(trunks), unit(legs.centres[:, 2] - legs.centres[:, 0])
     parallel = arms.across @ legs.across.T
     scores = arms.scores[:, None] + legs.scores
-    scores -= 4 * np.log(arms.lengths[:, None] / legs.lengths)  # Only legs gain by being long.
-    scores -= 4 * np.log(legs.lengths)
-    scores -= 2 * _oddness(arms.lengths[:, None] / legs.lengths, 0.68, 0.3)
+    scores -= 4 * np.log(arms.lengths[:, None])  # From here on, only legs gain by being long.
+    scores -= 2 * _oddness(_length(trunks) / arms.lengths[:, None], 0.92, 0.3)
     scores -= 2 * _oddness(_length(trunks) / legs.lengths, 0.62, 0.4)
-    scores -= 25 * (1 + np.vecdot(up, down)) + 8 * (1 - np.abs(parallel))
+    each_down = unit(np.diff(tree.places[legs.joints[..., ::2]], axis=2)).mean((1, 2))
+    scores -= 25 * (1 + np.vecdot(up, each_down)) + 8 * (1 - np.abs(parallel))
     lowest = (tree.places[tree.skinned] @ down.T).max(0) - np.vecdot(legs.centres[:, 2], down)
     scores -= 15 * np.clip(lowest / legs.lengths - 0.4, 0, 1)  # Little lies below the feet.
-    # Long ears are like legs upside down. But files are Y up or Z up, and rooted near the hips.
-    scores += 10 * up[..., 1:].max(2)
-    scores += 5 * (tree.walked[arms.joints[:, None, 0, 0]] > tree.walked[legs.joints[:, 0, 0]])
+    # Long ears are like legs upside down. But heads are up, and roots are near the hips.
+    scores += 20 * up[..., 1:].max(2)
+    scores += 8 * (tree.walked[arms.joints[:, None, 0, 0]] > tree.walked[legs.joints[:, 0, 0]])
     scores -= 8 * (np.abs(np.vecdot(up, arms.across[:, None])) + np.abs(np.vecdot(up, legs.across)))
     shoulders, thighs = arms.joints[:, None, :, None, 0], legs.joints[None, :, None, :, 0]
     scores[(tree.moves(shoulders, thighs) | tree.moves(thighs, shoulders)).any((2, 3))] = -np.inf
@@ -61,6 +61,12 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def _length(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.vecdot(vectors, vectors))
+
+
+def _best(scores: np.ndarray, count: int) -> np.ndarray:
+    return (
+        np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
+    )
 
 
 def _oddness(ratios: np.ndarray, usual: float, spread: float) -> np.ndarray:
@@ -104,16 +110,21 @@ def _limbs(
     ends = joints[:, 2]
     beyond = tree.walked[tree.farthest[ends]] - tree.walked[ends]
     beyond /= _length(middle - start) + _length(end - middle)
-    scores -= _oddness(np.maximum(beyond, 0.45), 0.45, 0.3)  # A hand or a foot is short.
-    if parts == ARM:  # Fingers fan out from a hand.
-        short, long = (
-            np.bincount(tree.parents[1:], tree.sizes[1:] > n, len(tree.parents)) for n in (1, 2)
-        )
+    short, long = (
+        np.bincount(tree.parents[1:], tree.sizes[1:] > size, len(tree.parents)) for size in (1, 2)
+    )
+    # A hand or a foot is short, though a hand that has fingers may hold a sword.
+    scores -= _oddness(np.maximum(beyond * (short[ends] < 4), 0.45), 0.45, 0.3)
+    if parts == ARM:  # Fingers fan out from a hand, and not from an elbow.
         scores += np.interp(short[ends], [1, 3], [0, 3]) - 3 * (long[joints[:, 1]] > 2)
     else:  # A foot points away from its shin.
         foot = unit(tree.places[tree.farthest[ends]] - end)
         scores += 2 * np.minimum(_length(np.cross(foot, unit(end - middle))) / 0.6, 1)
-    best = np.argsort(-scores)[:_KEPT_LIMBS]
+        scores += 8 * unit(start - end)[:, 1:].max(1)  # Files are Y up or Z up.
+        # A thigh turns off from the pelvis, while its twist joint goes straight on.
+        before = tree.places[np.array(tree.parents)[joints[:, 0]]]
+        scores -= 2 * (np.vecdot(unit(start - before), unit(middle - start)) > 0.99)
+    best = _best(scores, _KEPT_LIMBS)
     return joints[best], scores[best]
 
 
@@ -125,15 +136,18 @@ def _pairs(
     bones = _length(np.diff(places, axis=1))  # (limbs, 2)
     related = tree.moves(starts[:, None], starts)
     one, other = np.nonzero(np.triu(~(related | related.T)))
-    lengths = (bones.sum(1)[one] + bones.sum(1)[other]) / 2
-    across, ends = places[one, 0] - places[other, 0], places[one, 2] - places[other, 2]
     sides = np.sign([sum(tree.hints[joint].side for joint in limb) for limb in joints.tolist()])
     scores = scores[one] + scores[other] - _NAME_WEIGHT * np.maximum(sides[one] * sides[other], 0)
-    scores -= _oddness(bones[one] / bones[other], 1, 0.06).sum(1)
+    for lengths in bones.T.astype(np.float32):
+        scores -= _oddness(lengths[one] / lengths[other], 1, 0.06)
+    best = _best(scores, _KEPT_TWINS)
+    one, other, scores = one[best], other[best], scores[best]
+    lengths = (bones[one] + bones[other]).sum(1) / 2
+    across, ends = places[one, 0] - places[other, 0], places[one, 2] - places[other, 2]
     scores -= 2 * _oddness(_length(across) / lengths, 0.65 if parts == ARM else 0.24, 0.4)
     across = unit(across + 1e-3 * ends)  # Both legs may start at one point.
     askew = _length(ends - np.vecdot(ends, across)[:, None] * across) / lengths
     scores -= 1.5 * np.log1p(askew / 0.05)
-    best = np.argsort(-scores)[:_KEPT_PAIRS]
+    best = _best(scores, _KEPT_PAIRS)
     pairs = np.stack([joints[one[best]], joints[other[best]]], 1)
     return _Pairs(pairs, scores[best], lengths[best], tree.places[pairs].mean(1), across[best])

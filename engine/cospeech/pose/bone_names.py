@@ -51,7 +51,7 @@ for _part, _words in _WORDS.items():
 _SIDES = {"left": 1, "l": 1, "左": 1, "right": -1, "r": -1, "右": -1}
 _HELPERS = re.compile(
     "twist|roll|share|helper|corrective|ik|fk|ctrl|control|pole|target|mch|org|tweak|socket|slot|"
-    "weapon|prop|item|part|end|nub|tip|top|leaf|null|hair|skirt|cape|wing|tail"
+    "weapon|prop|item|part|end|nub|tip|top|leaf|null|jaw|eye|face|hair|skirt|cape|wing|tail"
 )
 _WORD = re.compile(r"left|right|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[左右]|[^\W\d_A-Za-z左右]+")
 
@@ -70,6 +70,8 @@ def hint_of(name: str) -> Hint:
     side = next((_SIDES[word] for word in words if word in _SIDES), 0)
     words = [word for word in words if word not in _SIDES]
     helper = any(map(_HELPERS.fullmatch, words))
+    if words[-2:] == ["spine", "006"]:  # as Rigify calls its head
+        return Hint({"head": 0.4, "spine": 0.4}, side, helper, 6)
     meanings = [
         (_PARTS[word], start + count, count)
         for count in (2, 1)  # "upper arm" is tried before "arm"
@@ -84,6 +86,8 @@ def hint_of(name: str) -> Hint:
     )
     others = min(sum(not word.isdecimal() for word in words) - count, 4)  # Head beats HeadBand.
     parts = {p: sure - 0.08 * others for p, sure in parts.items() if p[0].isupper() == bool(side)}
+    # A word's second meaning counts for less: Shoulder is the upper arm only if nothing else is.
+    parts = {p: sure if sure == max(parts.values()) else sure / 2 for p, sure in parts.items()}
     number = next((int(word[:9]) for word in words[end:] if word.isdecimal()), None)
     return Hint(parts, side, helper, number)
 

@@ -6,12 +6,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from cospeech.pose.bone_names import ARM, LEG, Hint, hint_of
+from cospeech.pose.bone_names import ARM, FINGER_BONES, LEG, Hint, hint_of
 from cospeech.pose.humanoid import SIDES
 from cospeech_client.wire import Skeleton
 
 STATED = 100.0  # the certainty of a bone that a bone map or a VRM file states
 SIGNS = dict(zip(SIDES, (1, -1), strict=True))
+_FINGER_PARTS = {
+    bone: (finger, number)
+    for finger, bones in FINGER_BONES.items()
+    for number, bone in enumerate(bones, 1)
+}
 _TIP = Hint({}, 0, True, None)
 
 
@@ -41,8 +46,8 @@ class BoneTree:
             self.hints[joint] = self.hints[joint] if skeleton.joints[joint] else _TIP  # a bare mesh
         for name, joint in stated.items():
             side = next((side for side in SIDES if name.startswith(side)), "")
-            parts = {name.removeprefix(side): STATED}
-            self.hints[joint] = Hint(parts, SIGNS.get(side, 0), False, None)
+            part, number = _FINGER_PARTS.get(part := name.removeprefix(side), (part, None))
+            self.hints[joint] = Hint({part: STATED}, SIGNS.get(side, 0), False, number)
         self.skinned = np.zeros(len(self.parents), bool)
         # Without a whole body's mesh, Rigify's names tell, or else every joint may be skinned.
         guesses = [joint for joint, name in enumerate(skeleton.joints) if name.startswith("DEF-")]

@@ -11,6 +11,7 @@ from cospeech.pose import rotations as quat
 from cospeech.pose.bone_carriers import find_carriers
 from cospeech.pose.bone_finder import find_bones
 from cospeech.pose.bone_hinges import BENDS, hinge_roll, without_crook
+from cospeech.pose.bone_limbs import unit
 from cospeech.pose.bone_names import FINGER_BONES, LIMB_TIPS
 from cospeech.pose.bone_stance import body_axes, nearest_axis, unevenness
 from cospeech.pose.humanoid import FINGERS, HUMANOID, JOINT, SIDES
@@ -129,6 +130,11 @@ class Rig:
         floor = self._positions[self.bones["leftFoot"], 1] / leg
         on_floor = 0.9 < hips[1] / leg < 1.5 or -0.05 < floor < 0.6
         self._standing = hips if on_floor else T_POSE[0] * self.scale
+        if neutral is not None:  # Its hips may be crouching or leaping, so its feet tell the floor.
+            ankle = self._positions[self.bones["leftFoot"], 1]
+            toes = self._positions[self.bones.get("leftToes", self.bones["leftFoot"]), 1]
+            sole = min(toes - 0.02 * leg, ankle - 0.1 * leg)
+            self._standing = np.array([self._standing[0], hips[1] - sole, self._standing[2]])
 
         self._ours = [JOINT[name] for name in self.bones]
         # For each joint, the place in `bones` of the one that it moves with, or -1 if it is still.
@@ -143,8 +149,8 @@ class Rig:
     def hinged(self, rotations: np.ndarray, translations: np.ndarray) -> "Rig":
         """This rig, with elbows and knees that bend in the planes that these poses show.
 
-        They are local, (frames, joints, 4) and (frames, joints, 3). Only the upper bones are
-        rolled, so the hands and feet turn as they did.
+        They are local, (frames, joints, 4) and (frames, joints, 3). The hands and feet turn
+        as they did.
         """
         some = slice(None, None, len(rotations) // _SAMPLED_POSES + 1)
         world, positions = world_transforms(self.skeleton, rotations[some], translations[some])
@@ -157,10 +163,10 @@ class Rig:
             upper, resting = self._span(name, middle), self._span(middle, LIMB_TIPS[middle])
             lower = without_crook(upper, resting, lower)
             roll = hinge_roll(upper, lower, quat.rotate(turns[JOINT[name]], bend))
-            for rolled in (
-                [name, middle] if name.endswith("Leg") else [name]
-            ):  # A shin cannot twist.
-                turns[JOINT[rolled]] = quat.multiply(roll, turns[JOINT[rolled]])
+            turns[JOINT[name]] = quat.multiply(roll, turns[JOINT[name]])
+            if name.endswith("Leg"):  # A forearm can twist to keep its palm, but a shin cannot.
+                shin = quat.multiply(roll, turns[JOINT[middle]])
+                turns[JOINT[middle]] = _aimed(shin, _our_span(middle, LIMB_TIPS[middle]), resting)
         rig = copy.copy(self)
         rig._hinges_known = True
         rig._set_turns(turns)
@@ -370,4 +376,7 @@ def _aimed(turn: np.ndarray, bone: np.ndarray, target: np.ndarray) -> np.ndarray
     """Swing `turn` the shortest way that points `bone` along `target`, if that has a length."""
     pointing = quat.rotate(turn, bone)
     target = np.where(np.linalg.norm(target, axis=-1, keepdims=True) > 1e-9, target, pointing)
+    # There is no shortest way to the opposite direction, so it goes round by the front.
+    opposite = np.vecdot(unit(pointing), unit(target))[..., None] < -0.999999
+    target = np.where(opposite, unit(target) + np.array([0, 1e-3, 2e-3], np.float32), target)
     return quat.multiply(quat.between(pointing, target), turn)

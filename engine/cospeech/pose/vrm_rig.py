@@ -16,4 +16,4 @@ def plain_vrm_rig() -> Rig:
         directions = {"LowerLeg": down, "Foot": down, "ThumbProximal": thumb, "ThumbDistal": thumb}
         for name, direction in directions.items():
             offsets[JOINT[side + name]] = direction * np.linalg.norm(offsets[JOINT[side + name]])
-    return Rig(Skeleton(HUMANOID.joints, HUMANOID.parents, offsets))
+    return Rig(Skeleton(HUMANOID.joints, HUMANOID.parents, offsets), stated=JOINT)

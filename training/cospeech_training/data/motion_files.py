@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cospeech.formats.bone_map import BoneMap
 from cospeech.formats.bvh_reader import Bvh, read_bvh
 from cospeech.formats.from_rig import bvh_to_humanoid
 from cospeech.pose import rotations as quat
@@ -50,8 +51,8 @@ class Captured:
         return joint_rows(*(rig or Rig(skeleton)).local_transforms(self.centred()))
 
 
-def read_motion(path: Path) -> Captured:
+def read_motion(path: Path, bone_map: BoneMap | None = None) -> Captured:
     if path.suffix.lower() == ".npz":
         return Captured(read_beat2(path))
-    bvh = read_bvh(path)
+    bvh = read_bvh(path, bone_map)
     return Captured(bvh_to_humanoid(bvh), bvh)

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from cospeech.audio.files import read_audio
 from cospeech.errors import UserError
 from cospeech.files import SCRATCH_PREFIX, link_tree, written_whole
+from cospeech.formats.bone_map import BoneMap, read_bone_map
 from cospeech.model import bundle, parts
 from cospeech.model.inputs import speaker_vector
 from cospeech.model.runtime import Model
@@ -60,6 +61,7 @@ class _Plan:
     speakers: list[str]
     skeleton: Skeleton | None  # of the paper's codec; None for the starter's
     rig: Rig | None  # that skeleton's, with the hinges of the given model's motion
+    bone_map: BoneMap | None  # for the BVH files
     teacher: Path | None
     teacher_steps: int
     stamp: str  # of all that a saved take depends on, besides its own files
@@ -72,6 +74,7 @@ def prepare(
     model: Path | None = None,
     teacher_steps: int = 50,
     workers: int | None = None,
+    bone_map: Path | None = None,
 ) -> dict[str, str]:
     """Returns why each skipped take was skipped.
 
@@ -85,7 +88,7 @@ def prepare(
     with own_folder(out, "prepare"):
         for unfinished in [*out.glob(f"{SCRATCH_PREFIX}*"), *out.glob(f"takes/{SCRATCH_PREFIX}*")]:
             shutil.rmtree(unfinished)  # A run that was killed left it.
-        return _prepare(data, out, recipe, model, teacher_steps, workers)
+        return _prepare(data, out, recipe, model, teacher_steps, workers, bone_map)
 
 
 def _prepare(
@@ -95,6 +98,7 @@ def _prepare(
     model: Path | None,
     teacher_steps: int,
     workers: int | None,
+    bone_map: Path | None,
 ) -> dict[str, str]:
     opened = bundle.Bundle(model) if model else None
     given = description_of(opened) if opened else None
@@ -117,9 +121,13 @@ def _prepare(
     released = parts.SPLINE, parts.JOINT_MATRICES, parts.CAUSAL, parts.PAPER
     later_parts = [part for part in (codec_part, hearing) if part not in released]
     stamp = repr((recipe, speakers, teacher_steps, *map(_version, settings), *later_parts))
+    bones = read_bone_map(bone_map) if bone_map else None
+    stamp += repr(sorted(bones.bones.items())) if bones else ""
     heard_by = hearing, new_words.parent if new_words else out
     rig = codec.rig if isinstance(codec, JointCodec) else None
-    plan = _Plan(out / "takes", heard_by, speakers, skeleton, rig, model, teacher_steps, stamp)
+    plan = _Plan(
+        out / "takes", heard_by, speakers, skeleton, rig, bones, model, teacher_steps, stamp
+    )
 
     with worker_pool(workers) as pool:
         work = pool.map(functools.partial(_prepared_take, plan), data.recordings)
@@ -230,7 +238,7 @@ def _take(plan: _Plan, recording: Recording) -> Take:
     words = read_words(recording.words, seconds) if recording.words else []
     speaker, has_fingers = recording.speaker, recording.has_fingers
     if recording.motion:
-        captured = read_motion(recording.motion)
+        captured = read_motion(recording.motion, plan.bone_map)
         if abs(len(captured.motion) / FPS - seconds) > _MISMATCH_SECONDS:
             raise UserError(
                 f"its motion lasts {len(captured.motion) / FPS:.1f} s, its audio {seconds:.1f} s"
