@@ -19,7 +19,7 @@ from cospeech.formats.avatar_mesh import (
 from cospeech.formats.face_fit import controls_of
 from cospeech.formats.gltf_paint import Painter, with_vertex_colours
 from cospeech.pose import rotations as quat
-from cospeech.pose.face import FACE_NAMES
+from cospeech.pose.face import FACE, FACE_NAMES, SHAPE
 from cospeech.pose.humanoid import HUMANOID, JOINT
 from cospeech.pose.motion import Motion
 from cospeech.pose.rig import T_POSE, Rig, at_rest
@@ -27,6 +27,7 @@ from cospeech.viewer.figure import Figure, Part, mannequin_figure
 from cospeech.viewer.mesh import Mesh, vertex_normals
 from cospeech.viewer.render import render_frames
 
+_TELLING_SHAPES = ("jawOpen", "eyeBlinkLeft", "eyeBlinkRight", "eyeLookUpLeft", "eyeLookUpRight")
 log = logging.getLogger(__name__)
 
 
@@ -67,7 +68,25 @@ def avatar_figure(avatar: Avatar) -> Figure:
             if change.any()
         }
 
-    return _figure(avatar.rig, parts, partial(joint_moves, avatar), morph_weights)
+    figure = _figure(avatar.rig, parts, partial(joint_moves, avatar), morph_weights)
+    figure.face = _find_face(figure)
+    figure.has_expressions = figure.face is not None
+    return figure
+
+
+def _find_face(figure: Figure) -> tuple[np.ndarray, float] | None:
+    """Frame what talks, blinks and looks about. Tall hair or ears make the head a poor guide."""
+    values = np.zeros((2, len(FACE_NAMES)), np.float32)
+    values[1, [SHAPE[name] for name in _TELLING_SHAPES]] = 0.7
+    t_pose = replace(at_rest(HUMANOID)[np.zeros(2, int)], channels={FACE: values})
+    (still, *_), (moved, *_) = figure.poses(t_pose)
+    distances = np.linalg.norm(moved - still, axis=0)
+    if distances.max() < 1e-4 * np.ptp(still[1]):
+        return None
+    points = figure.rest[:, distances > 0.05 * distances.max()]
+    width, height, _ = np.ptp(points, axis=1)
+    middle = (points.min(1) + points.max(1)) / 2 + (0, 0.1 * height, 0)
+    return middle, float(max(2.1 * height, 2.2 * width, 0.13 * np.ptp(still[1])))
 
 
 def rig_figure(rig: Rig) -> Figure:

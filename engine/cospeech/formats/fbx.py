@@ -16,7 +16,7 @@ MAGIC = b"Kaydara FBX Binary  \0\x1a\0"
 _NUMBERS = {"Y": "<h", "C": "<B", "B": "<B", "Z": "<b", "I": "<i", "F": "<f", "D": "<d", "L": "<q"}
 _ARRAYS = {"f": "<f4", "d": "<f8", "l": "<i8", "i": "<i4", "b": "u1", "c": "u1"}
 _SEPARATOR = "\0\x01"  # between an object's name and its class
-_FOOTER_START, _FOOTER_END = 16, 140  # bytes before its padding, and after it
+_FOOTER_START, _FOOTER_END = 16, 140  # bytes before its run of zeros, and after it
 
 
 def stored(value: Any) -> bytes:
@@ -111,8 +111,8 @@ class Fbx:
     def to_bytes(self) -> bytes:
         content = bytearray(MAGIC + struct.pack("<I", self.version))
         self._write_children(self.root, content)
-        content += self._footer[0] + bytes(4)
-        return bytes(content + bytes(16 - len(content) % 16) + self._footer[1])
+        content += self._footer[0]
+        return bytes(content + bytes(16 - len(content) % 16 + 4) + self._footer[1])
 
     def _read_children(self, parent: Record, content: bytes, at: int, end: int) -> int:
         while at < end:

@@ -45,7 +45,8 @@ def write_video(
 def _panels(figure: Figure, motion: Motion) -> Iterator[Image.Image]:
     """The whole figure. Lips are too small to read at that size, so a face gets a close-up too."""
     whole = Camera(figure, motion, PANEL)
-    close_up = Camera(figure, motion, _INSET, close_up=True) if FACE in motion.channels else None
+    has_face = FACE in motion.channels and figure.has_expressions
+    close_up = Camera(figure, motion, _INSET, close_up=True) if has_face else None
     for pose in figure.poses(motion):
         panel = whole.picture(*pose)
         if close_up:

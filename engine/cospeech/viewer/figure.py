@@ -38,6 +38,9 @@ class Figure:
     moves: Callable[[Motion], np.ndarray]
     # From face values (frames, 52): the weights (frames,) of those of the meshes' morphs that move
     morph_weights: Callable[[np.ndarray], dict[str, np.ndarray]] = lambda _: {}
+    # The middle and the height of a close-up at rest, where the whole head would not do
+    face: tuple[np.ndarray, float] | None = None
+    has_expressions: bool = True
 
     def __post_init__(self) -> None:
         meshes = [part.mesh for part in self.parts]

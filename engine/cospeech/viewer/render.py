@@ -72,8 +72,9 @@ class Camera:
         self._face = None
         if close_up:
             head = max(top - figure.joints[figure.head, 1], 0.1 * unit)
-            self._face = np.append(figure.joints[figure.head] + (0, 0.35 * head, 0.1 * head), 1)
-            span = 1.6 * head
+            whole_head = figure.joints[figure.head] + (0, 0.35 * head, 0.1 * head), 1.6 * head
+            middle, span = figure.face or whole_head
+            self._face = np.append(middle, 1)
         self._scale = size[1] / span  # pixels a metre
         view = quat.multiply(*quat.from_rotvec(np.diag([_PITCH, np.radians(yaw_degrees), 0])[:2]))
         self._to_view = quat.to_matrices(view).T.astype(np.float32)  # acts on columns
