@@ -2,11 +2,13 @@
 // node check.js play ANIMATION.vrma AVATAR.vrm FRAMES: each bone's position in each frame.
 // node check.js face FRAMES (ANIMATED.glb | ANIMATION.vrma AVATAR.vrm): in each frame, the weight of
 // each morph target and the world rotation of each node.
+// node check.js takes FILE.fbx: for each take, each bone's position in each frame.
 import { readFileSync } from "node:fs";
 import { VRMLoaderPlugin } from "@pixiv/three-vrm";
 import { VRMAnimationLoaderPlugin, createVRMAnimationClip } from "@pixiv/three-vrm-animation";
 import validator from "gltf-validator";
 import { AnimationMixer, LoopOnce, Quaternion, Vector3 } from "three";
+import { FBXLoader } from "three/addons/loaders/FBXLoader.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
 const bytes = (path) => new Uint8Array(readFileSync(path));
@@ -64,5 +66,23 @@ async function face(frames, animationPath, avatarPath) {
   return { weights, turns };
 }
 
+function takes(path) {
+  const scene = new FBXLoader().parse(bytes(path).buffer, "");
+  const found = {};
+  for (const clip of scene.animations) {
+    const [mixer, positions] = [new AnimationMixer(scene), (found[clip.name] = {})];
+    mixer.clipAction(clip).setLoop(LoopOnce).play().clampWhenFinished = true;
+    for (let frame = 0; frame <= Math.round(clip.duration * 30); frame++) {
+      mixer.update(frame ? 1 / 30 : 0);
+      // The loader repeats a bone, under the same name, for each mesh that it moves.
+      scene.traverse((node) => {
+        if (node.isBone) (positions[node.name] ??= [])[frame] ??= node.getWorldPosition(new Vector3()).toArray();
+      });
+    }
+    mixer.stopAllAction();
+  }
+  return found;
+}
+
 const [command, ...rest] = process.argv.slice(2);
-console.log(JSON.stringify(await { validate, play, face }[command](...rest)));
+console.log(JSON.stringify(await { validate, play, face, takes }[command](...rest)));
