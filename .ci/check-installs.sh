@@ -12,7 +12,7 @@ most_mb=431
 # This makes an sdist, and then the wheel from that, with this machine's Node.
 python3 -m venv tools
 tools/bin/python -m pip install -q build
-tools/bin/python -m build --quiet --outdir . "$checkout"
+tools/bin/python -m build --outdir . "$checkout"
 
 mkdir bin
 ln -s "$(command -v git)" "$(command -v sh)" "$(command -v uname)" bin
