@@ -1,5 +1,8 @@
 """Send one agent its speech."""
 
+from __future__ import annotations
+
+import asyncio
 import threading
 import time
 import uuid
@@ -7,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import msgpack
 import numpy as np
@@ -15,6 +18,9 @@ import zmq
 
 from cospeech_client import wire
 from cospeech_client.sockets import Link
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 # Mono: little-endian int16 bytes, an int16 array, or a float array with full scale at 1.
 Audio = bytes | bytearray | memoryview | np.ndarray
@@ -38,6 +44,9 @@ class Cue:
     def wait(self) -> None:
         time.sleep(max(0, self.play_at - time.perf_counter()))
 
+    async def wait_async(self) -> None:
+        await asyncio.sleep(self.play_at - time.perf_counter())
+
 
 class Client:
     """Threads may share it. A call raises TimeoutError if no engine answers in `timeout` seconds.
@@ -54,7 +63,7 @@ class Client:
         timeout: float = 10.0,
     ) -> None:
         self.address, self.agent, self.timeout = address, agent, timeout
-        # The style and the posture are sent along, in case the engine has restarted.
+        # The style, the posture and the body are sent along, in case the engine has restarted.
         self._restore: dict[str, Any] | None = None
         self._half_samples = {"audio": b"", "hear": b""}  # of a chunk that ended inside a sample
         self._lock = threading.RLock()
@@ -94,7 +103,7 @@ class Client:
         with self.utterance(rate) as utterance:
             return utterance.push(samples, words, text=text, last=True)
 
-    def utterance(self, rate: int) -> "Utterance":
+    def utterance(self, rate: int) -> Utterance:
         """Queue an utterance that comes in chunks. Use it in a `with` block."""
         return Utterance(self, rate)
 
@@ -112,6 +121,12 @@ class Client:
         """Stand up or sit down. The name is "standing" or "seated"."""
         self.request("posture", name=name)
         self._restore = (self._restore or {}) | {"posture": name}
+
+    def body(self, measures: Mapping[str, Any] | None) -> None:
+        """Fit the motion to an avatar's measures. None is the engine's own figure."""
+        chosen = None if measures is None else dict(measures)
+        self.request("body", measures=chosen)
+        self._restore = (self._restore or {}) | {"body": chosen}
 
     def look(self, target: Sequence[float] | np.ndarray | None = None) -> None:
         """Face a point: [x, y, z] in metres, in the humanoid's axes. None is straight ahead."""
@@ -131,18 +146,23 @@ class Client:
     def status(self) -> dict[str, Any]:
         return self.request("status")
 
+    @property
+    def connections_lost(self) -> int:
+        """How often a call has found the connection broken, as it is after an engine's restart."""
+        return self._link.loss_count
+
     def request(self, op: str, **fields: Any) -> dict[str, Any]:
         """Send any operation, again if the connection is lost before the reply."""
         ticket = uuid.uuid4().bytes  # comes back with the reply, which tells it from a late one
         payload, link = msgpack.packb({"op": op, "agent": self.agent, **fields}), self._link
         with self._lock:
-            deadline, sent = time.perf_counter() + self.timeout, False
-            while (left := deadline - time.perf_counter()) > 0:
+            deadline, sent = self._deadline(), False
+            while (left := deadline - time.perf_counter()) > 0 and (sent or self._is_wanted()):
                 if not link.socket.poll(_POLL_MS, zmq.POLLIN if sent else zmq.POLLOUT):
                     sent &= not link.was_lost()
                 elif not sent:
                     link.was_lost()
-                    sent = link.send(ticket, payload, left)
+                    sent = self._is_wanted() and link.send(ticket, payload, left)
                 elif (frames := link.socket.recv_multipart())[0] == ticket:
                     reply = msgpack.unpackb(frames[-1])
                     if reply.pop("ok"):
@@ -154,6 +174,14 @@ class Client:
         raise TimeoutError(
             f"no engine answers at {self.address}; start `cospeech run`, and check the keys"
         )
+
+    # The asyncio client overrides these two, because its calls can queue and be cancelled.
+
+    def _deadline(self) -> float:
+        return time.perf_counter() + self.timeout
+
+    def _is_wanted(self) -> bool:
+        return True
 
     def close(self) -> None:
         self._link.close()

@@ -38,6 +38,7 @@ class Link:
         self._losses = self.socket.get_monitor_socket(
             zmq.EVENT_DISCONNECTED, f"inproc://{uuid.uuid4()}"
         )
+        self.loss_count = 0  # how often `was_lost` has been true
         self.socket.connect(address)
 
     def send(self, ticket: bytes, payload: bytes | memoryview, timeout: float) -> bool:
@@ -53,6 +54,7 @@ class Link:
         lost = False
         while self._losses.poll(0):
             lost = bool(self._losses.recv_multipart())
+        self.loss_count += lost
         return lost
 
     def close(self) -> None:

@@ -1,14 +1,19 @@
 """Receive one agent's poses."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING
 
 import zmq
 
 from cospeech_client import wire
 from cospeech_client.sockets import open_socket
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class Subscriber:
@@ -37,7 +42,7 @@ class Subscriber:
     def receive(self, timeout: float) -> wire.Pose | None:
         """The next pose, or None if `timeout` seconds pass without one."""
         deadline = time.monotonic() + timeout
-        while self._socket.poll(max(0, round(1000 * (deadline - time.monotonic())))):
+        while self._wait_for_message(deadline - time.monotonic()):
             topic, payload = self._socket.recv_multipart()
             if topic == self._skeleton_topic:
                 self.skeleton = wire.decode_skeleton(payload)
@@ -46,6 +51,9 @@ class Subscriber:
             elif self.skeleton is not None:
                 return wire.decode_pose(payload)
         return None
+
+    def _wait_for_message(self, seconds: float) -> bool:
+        return bool(self._socket.poll(max(0, round(1000 * seconds))))
 
     def __iter__(self) -> Iterator[wire.Pose]:
         while True:
