@@ -44,6 +44,8 @@ class TagStripper:
     bracket, up to `LONGEST_TAG` characters of each.
     """
 
+    _tag, _unfinished_tag = TAG, _UNFINISHED_TAG
+
     def __init__(self) -> None:
         self._reset()
 
@@ -56,9 +58,12 @@ class TagStripper:
     def feed(self, chunk: str) -> str:
         """The text that is now known to be speech, which may be empty."""
         text = self._unfinished + chunk
-        unfinished = _UNFINISHED_TAG.search(text)
+        unfinished = self._unfinished_tag.search(text)
         self._unfinished = unfinished[0] if unfinished else ""
-        first, *after_tags = TAG.split(text.removesuffix(self._unfinished))[::2]
+        return self._strip(text.removesuffix(self._unfinished))
+
+    def _strip(self, text: str) -> str:
+        first, *after_tags = self._tag.split(text)[::2]
         spoken = [self._pass_on(first)]
         for piece in after_tags:
             self._after_tag = True
@@ -67,7 +72,7 @@ class TagStripper:
 
     def flush(self) -> str:
         """Ends the text, and gives what was held back. The stripper is then ready for another."""
-        rest = self._pass_on(self._unfinished)
+        rest = self._strip(self._unfinished)
         if not self._after_tag:
             rest += self._spaces
         self._reset()

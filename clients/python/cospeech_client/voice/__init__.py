@@ -1,0 +1,1 @@
+"""What the adapters for Pipecat and LiveKit share. It imports neither."""
