@@ -54,11 +54,12 @@ class Config:
     vosk_model: Path | None = None
     vosk_url: str = "https://alphacephei.com/vosk/models/vosk-model-small-en-us-0.15.zip"
     recognised_agents: Annotated[int, Meta(ge=1, le=256)] = 4
-    max_agents: Annotated[int, Meta(ge=1, le=10_000)] = 64
+    max_agents: Annotated[int, Meta(ge=1, le=10_000)] = 256
     max_message_mb: Annotated[int, Meta(ge=1, le=1000)] = 16
     max_queued_seconds: Annotated[int, Meta(ge=10, le=3600)] = 300
     posture: PostureName = "standing"
     face: bool = True
+    processes: Annotated[int, Meta(ge=0, le=256)] = 0
 
     def __post_init__(self) -> None:
         if not isinstance(self.view_token, str):  # The usual message would repeat the secret.

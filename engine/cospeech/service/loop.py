@@ -2,12 +2,12 @@
 
 from collections import deque
 from contextlib import suppress
-from typing import Any
 
 from cospeech.errors import UserError
 from cospeech.service import messages
+from cospeech.service.crew import Crew
 from cospeech.service.stage import Stage
-from cospeech.service.transports import Transport
+from cospeech.service.transports import Incoming, Transport
 
 LONGEST_WAIT = 0.1  # seconds
 _REQUEST_SECONDS = 0.005  # a turn at the requests, so that a flood of them cannot stop the poses
@@ -18,7 +18,10 @@ _CROWD, _SHORTEST_TURN = 16, 0.004  # agents; seconds
 class Loop:
     """It reads the time only from the stage's clock, so tests can run it on a simulated one."""
 
-    def __init__(self, stage: Stage, transport: Transport, max_message_mb: int) -> None:
+    def __init__(
+        self, stage: Stage, transport: Transport, max_message_mb: int, crew: Crew | None = None
+    ) -> None:
+        self._crew = crew
         # The microphone's audio, with its time of arrival. Any thread may add to it.
         self.captured: deque[tuple[messages.Audio, float]] = deque(maxlen=1000)
         self._stage, self._transport, self._max_mb = stage, transport, max_message_mb
@@ -49,15 +52,18 @@ class Loop:
         while self.captured:
             with suppress(UserError):  # The agent is saying an utterance.
                 stage.handle(*self.captured.popleft())
+        if self._crew:
+            self._crew.tend()
         deadline = stage.clock() + _REQUEST_SECONDS
-        for payload, reply in transport.requests():
-            reply(self._answer(payload))
+        for incoming in transport.requests():
+            self._answer(incoming)
             if stage.clock() > deadline:
                 break
 
-    def _answer(self, payload: bytes | memoryview) -> dict[str, Any]:
+    def _answer(self, incoming: Incoming) -> None:
         try:
-            request = messages.parse(payload, self._max_mb)
-            return {"ok": True, **self._stage.handle(request, self._stage.clock())}
+            request = messages.parse(incoming.payload, self._max_mb)
+            if not (self._crew and self._crew.takes(request, incoming)):
+                incoming.reply({"ok": True, **self._stage.handle(request, self._stage.clock())})
         except UserError as error:
-            return messages.refusal(error)
+            incoming.reply(messages.refusal(error))

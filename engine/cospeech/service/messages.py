@@ -35,6 +35,10 @@ class Request(msgspec.Struct, tag_field="op", tag=str.lower, forbid_unknown_fiel
         if "/" in self.agent or not self.agent.isprintable():
             raise ValueError("an agent's name cannot hold a slash or a control character")
 
+    @property
+    def creates_agent(self) -> bool:
+        return not isinstance(self, Interrupt | Remove | Status) and getattr(self, "create", True)
+
 
 class Sound(Request, kw_only=True):
     rate: Annotated[int, Meta(ge=4000, le=384_000)]

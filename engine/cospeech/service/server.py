@@ -56,12 +56,17 @@ class Server:
                     config.model, threads=config.threads, backend=config.backend, frames=frames
                 )
             from cospeech.audio.files import audio_blocks
+            from cospeech.service.crew import Crew, process_count
             from cospeech.service.loop import Loop
             from cospeech.service.recognition import Recognition
             from cospeech.service.stage import Stage
 
             self.stage = stack.enter_context(closing(Stage(model, config, perf_counter)))
-            self._loop = Loop(self.stage, self.sockets, config.max_message_mb)
+            is_light = "live" in model.bundle.manifest.modes and model.backend.startswith("cpu")
+            processes = process_count(config, is_light) if config.source in SOURCES else 1
+            self.crew = Crew(self.stage, self.sockets, config, processes)
+            stack.callback(self.crew.close)
+            self._loop = Loop(self.stage, self.sockets, config.max_message_mb, self.crew)
             # A mistake in the source is reported before a download starts.
             if config.source == "mic":
                 stack.enter_context(Microphone(config.microphone, self._capture))
@@ -123,11 +128,15 @@ class Server:
                 opening = None
             if watch and (now := perf_counter()) > watch_at:
                 watch_at = now + _WATCH_SECONDS
-                watch(stage.status())
+                watch(self.crew.status())
 
     def stop(self) -> None:
         """From any thread."""
         self._stopped.set()
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopped.is_set()
 
     def _capture(self, samples: np.ndarray, rate: int) -> None:
         pcm = memoryview(samples.astype("<f4").tobytes())

@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 class Stage:
     def __init__(self, model: Model, config: Config, clock: Clock) -> None:
         self.agents: dict[str, Agent] = {}
+        self.elsewhere = 0  # agents that the engine's other processes hold
         self.listeners = Listeners()
         self.clock = clock
         self._model, self._config = model, config
@@ -127,10 +128,19 @@ class Stage:
 
     def _check_room(self, count: int) -> None:
         """For one more agent than `count`."""
-        if count >= self._config.max_agents:
-            raise UserError(f"there are {count} agents already; remove one, or raise max_agents")
+        total = count + self.elsewhere
+        if total >= self._config.max_agents:
+            raise UserError(f"there are {total} agents already; remove one, or raise max_agents")
         if not self.load.has_room(count + 1):
-            raise UserError(f"the engine is overloaded with {count} agents; start another")
+            raise UserError(f"the engine is overloaded with {total} agents; start another")
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.agents) + self.elsewhere >= self._config.max_agents
+
+    def knows(self, name: str) -> bool:
+        """Whether the agent is here, or the first parts of its first chunk are."""
+        return name in self.agents or name in self._parts.names
 
     def _new_agent(self, name: str, now: float, seed: int | None = None) -> Agent:
         config = self._config
@@ -207,9 +217,10 @@ class Stage:
             "speakers": self._model.bundle.speakers,
             "gestures": list(self.performer.library),
             "recognition": recognition.state if recognition else "off",
+            "processes": 1,
             "hop": load.hop,
             "load": load.measured,
-            "accepting": count < self._config.max_agents and load.has_room(count + 1),
+            "accepting": not self.is_full and load.has_room(count + 1),
             "agents": {name: agent.status() for name, agent in self.agents.items()},
         }
 

@@ -1,5 +1,6 @@
 """How messages reach an engine and leave it."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 class Incoming(NamedTuple):
     payload: bytes | memoryview  # a msgpack map
     reply: Callable[[dict[str, Any]], None]
+    timeout: float = math.inf  # seconds that its sender will wait
 
 
 class Transport(Protocol):

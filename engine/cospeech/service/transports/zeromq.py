@@ -3,6 +3,7 @@
 import ipaddress
 import math
 import socket
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -19,6 +20,7 @@ from cospeech.service import messages
 from cospeech.service.transports import Incoming
 from cospeech_client import wire
 
+INNER_QUEUE = 30_000  # messages between our own threads and processes: seconds of a crowd's poses
 _NOTICED_STALL = 0.25  # seconds; a shorter gap between two turns of the loop is ordinary
 _AFTER_STALL = 0.25  # seconds that ZeroMQ's own thread may need to read what came during one
 _STALE = messages.refusal("the engine was held up for too long; send it again") | {"retry": True}
@@ -39,6 +41,8 @@ class ZeroMq:
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)
         self.poller.register(self._bell.fileno(), zmq.POLLIN)
+        self.stamps_delays = False  # A worker says when it replied, since its parent reads it later.
+        self._relay: threading.Thread | None = None
         self._woke = perf_counter()
         self._stall = 0.0  # seconds of the latest hang, while requests from it may be waiting
         self._stall_matters_until = -math.inf  # After this, an empty socket means that none is.
@@ -108,11 +112,7 @@ class ZeroMq:
             yield message[1:]
 
     def requests(self) -> Iterator[Incoming]:
-        for envelope, payload in self.messages():
-            yield Incoming(payload, partial(self.reply, envelope))
-
-    def messages(self) -> Iterator[tuple[list[bytes], memoryview]]:
-        """Each request's routing parts and body, but for those that nobody may be waiting for.
+        """Those that have arrived, but for those that nobody may be waiting for.
 
         After a hang, a request can be as old as the hang was long. If its sender would have given
         up by then, it is refused. A sender that is still there sends it again.
@@ -123,14 +123,36 @@ class ZeroMq:
             except zmq.Again:
                 return self._found_no_request()
             envelope = [part.bytes for part in parts]
+            timeout = wire.timeout_in(envelope[1:])
             stall = max(self._stall, perf_counter() - self._woke)
-            if stall > _NOTICED_STALL and stall > wire.timeout_in(envelope[1:]):
-                self.reply(envelope, _STALE)
+            if stall > _NOTICED_STALL and stall > timeout:
+                self._reply(envelope, _STALE)
             else:
-                yield envelope, payload.buffer
+                yield Incoming(payload.buffer, partial(self._reply, envelope), timeout)
 
-    def reply(self, envelope: list[bytes], fields: dict[str, Any]) -> None:
+    def _reply(self, envelope: list[bytes], fields: dict[str, Any]) -> None:
+        if self.stamps_delays and fields.get("delay") is not None:
+            fields["stamp"] = perf_counter()
         self.speech.send_multipart([*envelope, msgpack.packb(fields)])
+
+    def relay_poses(self, others: zmq.Socket) -> None:
+        """From now on, also publish whatever this XSUB socket gets. It is ours to close.
+
+        ZeroMQ's own proxy does that on a thread, so no pose waits for Python. Ours join them there.
+        """
+        outward = self.poses
+        self.poller.unregister(outward)
+        self.ready.pop(outward, None)
+        self.poses = self._socket(zmq.XPUB)
+        self.poses.xpub_verbose, self.poses.sndhwm = True, INNER_QUEUE
+        self.poses.bind("inproc://poses")
+        others.connect("inproc://poses")
+        self._control, controlled = self.context.socket(zmq.PAIR), self.context.socket(zmq.PAIR)
+        self._control.bind("inproc://control")
+        controlled.connect("inproc://control")
+        sockets = (others, outward, None, controlled)
+        self._relay = threading.Thread(target=zmq.proxy_steerable, args=sockets, daemon=True)
+        self._relay.start()
 
     def publish(self, message: list[bytes]) -> None:
         topic, body = message
@@ -138,6 +160,9 @@ class ZeroMq:
         self.poses.send(body)
 
     def close(self) -> None:
+        if self._relay:
+            self._control.send(b"TERMINATE")
+            self._relay.join()
         self.context.destroy()
         self._bell.close()
         self._ringer.close()
