@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _USUAL = ("api", "face", "generate", "clients", "run", "crowd", "requests")
 _PARTS = (*_USUAL, "training", "paper", "soak")
+_TALKING, _LIVE = [8, 256], [16, 96]  # agents in the crowds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--quick", action="store_true", help="short inputs and few runs")
     add("--model", type=Path, metavar="DIR", help="a bundle (default: the starter)")
     add("--backend", choices=BACKENDS, default="auto", help="of api, face, generate and paper")
-    add("--agents", type=int, default=32, metavar="N", help="in the crowd")
+    add("--agents", type=int, nargs="+", metavar="N", help="in each crowd (default: several sizes)")
+    add(
+        "--speech", type=Path, metavar="FILE", help="for run, crowd and soak, with its words beside"
+    )
+    add("--vosk-model", type=Path, metavar="DIR", help="time a live agent with recognition too")
     add("--minutes", type=float, default=30, metavar="N", help="of the soak")
     add("--paper-model", type=Path, metavar="DIR", help="made with random weights if not there")
 
@@ -61,16 +66,17 @@ def _rows(part: str, arguments: argparse.Namespace) -> "Rows":
     from cospeech_exporter import bench as with_torch
 
     model, backend, scale = arguments.model, arguments.backend, 0.05 if arguments.quick else 1
+    speech, sizes = arguments.speech, arguments.agents
     with tempfile.TemporaryDirectory() as scratch:
         yield from {
             "api": offline.api(model, backend, scale),
             "face": offline.face(model, backend, scale),
             "generate": offline.generate(model, backend, scale),
             "clients": offline.clients(model, backend, scale),
-            "run": serving.run(model, scale),
-            "crowd": serving.crowd(model, scale, arguments.agents),
+            "run": serving.run(model, scale, speech, arguments.vosk_model),
+            "crowd": serving.crowd(model, scale, speech, sizes or _TALKING, sizes or _LIVE),
             "requests": serving.requests(model),
-            "soak": serving.soak(model, arguments.minutes),
+            "soak": serving.soaking(model, arguments.minutes, speech),
             "training": with_torch.training(scale),
             "paper": with_torch.paper(arguments.paper_model or Path(scratch, "a"), backend, scale),
         }[part]

@@ -41,7 +41,9 @@ class ZeroMq:
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)
         self.poller.register(self._bell.fileno(), zmq.POLLIN)
-        self.stamps_delays = False  # A worker says when it replied, since its parent reads it later.
+        self.stamps_delays = (
+            False  # A worker says when it replied, since its parent reads it later.
+        )
         self._relay: threading.Thread | None = None
         self._woke = perf_counter()
         self._stall = 0.0  # seconds of the latest hang, while requests from it may be waiting
