@@ -12,6 +12,8 @@ import pytest
 
 from cospeech import LIVE, WINDOW, GestureStream
 from cospeech.bench import service as bench
+from cospeech.bench import streaming
+from cospeech.bench.soak import soak
 from cospeech.model.bundle import STARTER
 from cospeech.service.status_line import describe
 from cospeech_client import Client, Subscriber
@@ -231,7 +233,9 @@ def test_the_tts_example(command, sound_server):
 def test_the_benchmarks_measure_something():
     assert bench.start_up(1).p50 > 0
     assert bench.turns(1).interrupt.count == 1
-    for result in (bench.live(1, agents=2), bench.utterances(3, agents=2)):
-        assert (result.agents, result.missing_frames, result.refused_requests) == (2, 0, 0)
-        assert result.jitter.count
-        assert min(result.memory_mb) > 0
+    for result in (streaming.live(1, web=True), streaming.utterances(1, agents=2)):
+        assert (result.missing_frames, result.refused_requests) == (0, 0)
+        assert result.latency.count > 10 and result.memory_mb > 50 and result.cores > 0
+    soaked = soak(3, 3, streaming.Voice())
+    assert (soaked.missing_frames, soaked.refused_requests) == (0, 0)
+    assert soaked.poses > 100 and soaked.pages == 1

@@ -93,11 +93,9 @@ def engine_process(
                 raise UserError(f"the engine did not start: {line.strip()}")
             address = child.stderr.readline().split()[1] if page else ""
             threading.Thread(target=child.stderr.read, daemon=True).start()
-            process = psutil.Process(child.pid)
-            # On Windows, a virtual environment's python.exe only launches the real one.
-            yield Running([process, *process.children()][-1], found[1], found[2], address)
+            yield Running(psutil.Process(child.pid), found[1], found[2], address)
         finally:
-            child.terminate()
+            child.kill()
 
 
 def start_up(runs: int = 5, model: Path | None = None) -> Spread:

@@ -53,6 +53,8 @@ def run(arguments: argparse.Namespace) -> None:
         suppress(KeyboardInterrupt),
         Server(config, arguments.voice, page_plays_file=is_file and page_drives) as server,
     ):
+        if config.source in ("socket", "none"):
+            server.crew.expect_crowd()
         places = {"Poses": server.sockets.pose_address, "Speech": server.sockets.speech_address}
         log.info(", ".join(f"{name}: {place}" for name, place in places.items() if place))
         gc.freeze()  # a full collection over every imported module would cost a frame

@@ -22,9 +22,12 @@ _SEAT_SECONDS = 1.0  # A stream that sends no audio for this long makes room for
 
 
 class Recognition:
-    """No method waits. A key is any number that stands for one unbroken stream of audio."""
+    """No method waits. A key is any number that stands for one unbroken stream of audio.
 
-    def __init__(self, config: Config) -> None:
+    If it is `lazy`, its model is loaded only when the first speech comes.
+    """
+
+    def __init__(self, config: Config, lazy: bool = False) -> None:
         if config.vosk_model:
             check_model(config.vosk_model)
         self._config = config
@@ -32,7 +35,9 @@ class Recognition:
         self._blocks: queue.Queue[tuple[float, int, bytes, int]] = queue.Queue(256)
         self._results: deque[tuple[int, Word]] = deque()
         self._child = Child("recogniser")
-        threading.Thread(target=self._supervise, daemon=True).start()
+        self._supervisor = threading.Thread(target=self._supervise, daemon=True)
+        if not lazy:
+            self._supervisor.start()
 
     @property
     def state(self) -> str:
@@ -41,6 +46,8 @@ class Recognition:
 
     def hear(self, key: int, samples: np.ndarray, end: int, useful_until: float) -> None:
         """The samples end at `end`. They are skipped if their turn comes too late."""
+        if self._supervisor.ident is None:
+            self._supervisor.start()
         now = time.perf_counter()
         self._seats = {s: heard for s, heard in self._seats.items() if now - heard < _SEAT_SECONDS}
         if key in self._seats or len(self._seats) < self._config.recognised_agents:
