@@ -99,7 +99,7 @@ class GestureStream:
 
     def body(self, body: Body | None) -> None:
         """Fit the arms to this avatar from the next frame on; None is the mannequin."""
-        self.role.direction.build = body and build_of(body)
+        self.role.direction.build = build_of(body) if body else None
 
     def think(self, queued_seconds: float | None = None) -> None:
         """Look thoughtful from the next frame, until new speech of its own or an interrupt.

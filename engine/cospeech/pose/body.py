@@ -86,7 +86,7 @@ def all_joints(places: dict[str, Any], straighten: bool) -> np.ndarray:
 
     def ratio(start: str, end: str) -> float:
         ours = np.linalg.norm(T_POSE[JOINT[end]] - T_POSE[JOINT[start]])
-        return np.linalg.norm(given[end] - given[start]) / ours
+        return float(np.linalg.norm(given[end] - given[start]) / ours)
 
     joints = np.zeros((len(JOINT), 3))
     for name, joint in JOINT.items():

@@ -49,7 +49,7 @@ log = logging.getLogger(__name__)
 
 class _Worker:
     def __init__(self, settings: bytes) -> None:
-        self.process: Any = subprocess.Popen(
+        self.process = subprocess.Popen(
             # -P keeps a file in the working folder from standing in for a package.
             [sys.executable, "-P", "-m", "cospeech.service.worker"],
             stdin=subprocess.PIPE,
@@ -57,6 +57,7 @@ class _Worker:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,
         )
+        assert self.process.stdin and self.process.stdout
         self.process.stdin.write(settings)
         self.process.stdin.flush()
         reader = ThreadPoolExecutor(1)

@@ -77,7 +77,7 @@ class Server:
                     from cospeech.service import replay
 
                     self._replay = replay.Replay(Path(config.source), self.stage, self.sockets.wake)
-            stack.callback(lambda: self._page and self._page.close())
+            stack.callback(lambda: self._page.close() if self._page else None)
             self._page_opener = stack.enter_context(ThreadPoolExecutor(1, "page-opener"))
             if config.recognition:
                 self.stage.listeners.recognition = stack.enter_context(closing(Recognition(config)))

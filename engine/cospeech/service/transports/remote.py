@@ -55,7 +55,7 @@ class RemoteEngine:
     def tend(self) -> None:
         """Pass on replies, and send again or refuse what has had none."""
         socket = self._link.socket
-        while socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        while socket.poll(0):
             ticket, *_, packed = socket.recv_multipart()
             if ticket not in self._waiting:
                 continue
