@@ -134,6 +134,19 @@ def test_skinned_joints_outside_the_body_move_with_it_and_controls_do_not(tmp_pa
     assert found["HEAD"].shape == (3,)  # It is not animated.
 
 
+def test_the_hips_are_the_joint_that_a_rigid_trunk_hangs_from(tmp_path):
+    shape = body()
+    shape.insert("spine", shape.points["hips"] + (0, 0.01, 0), "Hips")
+    shape.add("hips", shape.points["hips"], name="trunk")
+    figure = shape.character()
+    path = glb_file(tmp_path / "a.glb", figure, lambda joint: joint.replace("hips", "Body"))
+    glb = read_glb(skinned(path, HUMANOID.joints[1:]))
+    glb.document["nodes"][figure.joints.index("trunk")]["mesh"] = 0
+    glb.write(path)
+    rig = read_avatar(path).rig
+    assert rig.skeleton.joints[rig.bones["hips"]] == "Body"
+
+
 def test_fingers_that_no_skin_follows_are_named(tmp_path, caplog):
     path = glb_file(tmp_path / "a.glb", body().character())
     read_avatar(skinned(path, [joint for joint in HUMANOID.joints if "leftRing" not in joint]))

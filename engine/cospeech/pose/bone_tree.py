@@ -40,10 +40,11 @@ class BoneTree:
         self._points = self.places.tolist()
         self.parents = [*skeleton.parents, *tips]
         self.hints = [*map(hint_of, skeleton.joints), *[_TIP] * len(tips)]
-        for joint in {joint for skin in skins if len(skin) == 1 for joint in skin} - {
-            *self.parents
-        }:
-            self.hints[joint] = self.hints[joint] if skeleton.joints[joint] else _TIP  # a bare mesh
+        followed = {joint for skin in skins for joint in skin}
+        for joint in {j for skin in skins if len(skin) == 1 for j in skin} - set(self.parents):
+            if not skeleton.joints[joint]:  # It is a rigid mesh, which follows its parent.
+                self.hints[joint] = _TIP
+                followed.add(self.parents[joint])
         for name, joint in stated.items():
             side = next((side for side in SIDES if name.startswith(side)), "")
             part, number = _FINGER_PARTS.get(part := name.removeprefix(side), (part, None))
@@ -51,7 +52,7 @@ class BoneTree:
         self.skinned = np.zeros(len(self.parents), bool)
         # Without a whole body's mesh, Rigify's names tell, or else every joint may be skinned.
         guesses = [joint for joint, name in enumerate(skeleton.joints) if name.startswith("DEF-")]
-        lists = ([*{joint for skin in skins for joint in skin}], guesses)
+        lists = (list(followed), guesses)
         self.skinned[next((each for each in lists if len(each) > 12), slice(self.count))] = True
         self._measure()
         self._mark_controls(stated.values())
