@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from cospeech.formats.face_rules import Turns, face_rules
-from cospeech.pose import rotations as quat
 from cospeech.pose.face import FACE_NAMES
 
 Controls = Mapping[str, np.ndarray]  # each is (frames,), from 0 to 1
-_X, _Y, _ = np.eye(3)
+_ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 @dataclass(frozen=True)
@@ -51,19 +51,51 @@ def fit_face(
 
 def controls_of(face: np.ndarray) -> Controls:
     """From ARKit values, (frames, 52)."""
-    controls = dict(zip(FACE_NAMES, np.ascontiguousarray(face.T, np.float32), strict=True))
-    controls["one"] = np.ones(len(face), np.float32)
+    return dict(zip(control_names(), control_values(face), strict=True))
+
+
+@cache
+def control_names() -> tuple[str, ...]:
+    return (*FACE_NAMES, "one", *(name for name, _ in face_rules()["formulas"]))
+
+
+def control_values(face: np.ndarray) -> np.ndarray:
+    """(controls, frames) in the order of `control_names`, from ARKit values, (frames, 52)."""
+    values = np.ones((len(control_names()), len(face)), np.float32)
+    values[: len(FACE_NAMES)] = face.T
+    for rows, weights in _formula_stages():
+        values[rows] = weights.dot(values).clip(_ZERO, _ONE)
+    return values
+
+
+@cache
+def _formula_stages() -> list[tuple[np.ndarray, np.ndarray]]:
+    """The formulas in groups that use only earlier groups: their rows, and their weights."""
+    names = control_names()
+    weights, depths = np.zeros((len(names), len(names)), np.float32), np.zeros(len(names), int)
     for name, formula in face_rules()["formulas"]:
-        weights = np.array(list(formula.values()), np.float32)
-        controls[name] = (weights @ [controls[each] for each in formula]).clip(0, 1)
-    return controls
+        row, used = names.index(name), [names.index(each) for each in formula]
+        weights[row, used], depths[row] = list(formula.values()), 1 + depths[used].max()
+    stages = (np.flatnonzero(depths == depth) for depth in range(1, depths.max() + 1))
+    return [(rows, weights[rows]) for rows in stages]
 
 
 def turned(turns: Turns, controls: Controls) -> np.ndarray:
     """(frames, 4) in the humanoid's axes: a turn down, and then to the left."""
-    yaw, pitch = np.radians(list(turns.values())).T @ [controls[name] for name in turns]
-    left, down = (quat.from_rotvec(np.outer(*turn)) for turn in ((yaw, _Y), (pitch, _X)))
-    return quat.multiply(left, down).astype(np.float32)
+    return down_then_left(degrees_turned(turns, controls))
+
+
+def degrees_turned(turns: Turns, controls: Controls) -> np.ndarray:
+    """(frames, 2) to the left and down."""
+    return np.array([controls[name] for name in turns]).T.dot(list(turns.values()))
+
+
+def down_then_left(degrees: np.ndarray) -> np.ndarray:
+    """(..., 4) rotations, from (..., 2) degrees to the left and down."""
+    halves = np.radians(degrees.T) / 2
+    (sin_left, sin_down), (cos_left, cos_down) = np.sin(halves), np.cos(halves)
+    parts = cos_left * sin_down, sin_left * cos_down, -sin_left * sin_down, cos_left * cos_down
+    return np.array(parts, np.float32).T.copy()
 
 
 def _matches(names: Sequence[str]) -> dict[str, int]:

@@ -2,15 +2,14 @@
 
 import logging
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
-from pythonosc.osc_message import OscMessage
-from pythonosc.osc_message_builder import build_msg
 
 from cospeech.formats.avatar import Avatar
-from cospeech.formats.face_fit import controls_of
+from cospeech.formats.face_fit import control_names, control_values
 from cospeech.formats.face_rules import Turns
+from cospeech.formats.osc_bundles import BundleTemplate, Message
 from cospeech.formats.vrm_face import VRM0_NAMES
 from cospeech.pose import rotations as quat
 from cospeech.pose.body import Body
@@ -25,7 +24,6 @@ from cospeech_client import Pose
 
 log = logging.getLogger(__name__)
 
-_BUNDLE_BYTES = 1472 - 16  # what one Ethernet frame carries over UDP, less the bundle's header
 _RENAMED = {side + ours: side + theirs for side in SIDES for ours, theirs in UNITY_THUMB.items()}
 # For an avatar that we have not seen: the control for each blend shape's name.
 _NAME_SETS = {
@@ -33,6 +31,17 @@ _NAME_SETS = {
     "vrm1": {control: control for control in VRM0_NAMES},
     "arkit": {name[0].upper() + name[1:]: name for name in FACE_NAMES},  # "perfect sync"
 }
+
+
+# VRM4U shows the bones that it has when the last two arrive, so they come last.
+_OPENING: list[Message] = [("/VMC/Ext/Root/Pos", ["root", *[0.0] * 6, 1.0], 0)]
+_CLOSING: list[Message] = [("/VMC/Ext/OK", [1], 0), ("/VMC/Ext/T", [], 1)]
+
+
+class _Face(NamedTuple):
+    template: BundleTemplate  # of a whole pose that has a face
+    controls: np.ndarray  # the number of each blend shape's control
+    bones: dict[str, Turns]  # that turn
 
 
 class VmcEncoder:
@@ -55,7 +64,8 @@ class VmcEncoder:
         self._posed = avatar.posed if avatar else rig.from_humanoid
         translations = avatar.translations if avatar else rig.skeleton.offsets
         self._translations = translations[list(rig.bones.values())]
-        self._names = [_RENAMED.get(name, name) for name in rig.bones]
+        self._bone_messages = [_bone_message(_RENAMED.get(name, name)) for name in rig.bones]
+        self._faceless = BundleTemplate([*_OPENING, *self._bone_messages, *_CLOSING])
         # Unity is left-handed. It mirrors VRM 1 in X, and VRM 0, which faces -Z, in Z.
         faces_back = quat.rotate(rig.axes, np.eye(3)[2])[2] < -0.5
         mirror = np.array([1, 1, -1] if faces_back else [-1, 1, 1])
@@ -67,35 +77,39 @@ class VmcEncoder:
         if self._build:
             fit_arms(motion.rotations[None], self._build)
         rotations, hips = self._posed(motion)
-        rows = np.c_[np.r_[hips, self._translations[1:]], rotations[0]]
-        messages = [build_msg("/VMC/Ext/Root/Pos", ["root", *[0.0] * 6, 1.0])]
-        messages += map(self._bone_message, self._names, rows)
-        if pose.face is not None:
-            messages += self._face_messages(pose.face)
-        # VRM4U shows the bones that it has when these two arrive, so they come last.
-        messages += [build_msg("/VMC/Ext/OK", 1), build_msg("/VMC/Ext/T", float(seconds))]
-        return _bundled(messages)
+        translations = np.concatenate([hips, self._translations[1:]])
+        body = self._in_unity(translations, rotations[0])
+        if pose.face is None:
+            return self._faceless.filled(np.concatenate([body, [seconds]]))
+        face = self._face_floats(pose.face)
+        return self._face.template.filled(np.concatenate([body, *face, [seconds]]))
 
-    def _bone_message(self, name: str, transform: np.ndarray) -> OscMessage:
-        """`transform` is a translation and then a rotation, in glTF's axes."""
-        values = (transform * self._to_unity).tolist()
-        return build_msg("/VMC/Ext/Bone/Pos", [name[0].upper() + name[1:], *values])
+    def _in_unity(self, translations: np.ndarray, rotations: np.ndarray) -> np.ndarray:
+        """The seven floats of each bone in turn, from its transform in glTF's axes."""
+        return (np.concatenate([translations, rotations], 1) * self._to_unity).ravel()
 
-    def _face_messages(self, face: np.ndarray) -> list[OscMessage]:
-        (shapes, bones), controls = self._face_fit, controls_of(face[None])
-        messages = []
-        if avatar := self._avatar:
-            rotations = avatar.face.bones.rotations(bones, controls)
-            for name, (joint, rotation) in zip(bones, rotations.items(), strict=True):
-                transform = np.r_[avatar.translations[joint], rotation[0]]
-                messages.append(self._bone_message(name, transform))
-        # Zeros are sent too, since an app keeps each value until the next, and UDP may lose one.
-        for name, control in shapes.items():
-            messages.append(build_msg("/VMC/Ext/Blend/Val", [name, controls[control].item()]))
-        return [*messages, build_msg("/VMC/Ext/Blend/Apply", [])]
+    def _face_floats(self, face: np.ndarray) -> list[np.ndarray]:
+        """Those of the face's bones, if it has any, and then those of its blend shapes."""
+        values = control_values(face[None])
+        weights = values.take(self._face.controls)
+        if not (self._avatar and self._face.bones):
+            return [weights]
+        controls = dict(zip(control_names(), values, strict=True))
+        turned = self._avatar.face.bones.rotations(self._face.bones, controls)
+        translations = self._avatar.translations.take(list(turned), 0)
+        return [self._in_unity(translations, np.concatenate(list(turned.values()))), weights]
 
     @cached_property
-    def _face_fit(self) -> tuple[dict[str, str], dict[str, Turns]]:
+    def _face(self) -> _Face:
+        shapes, bones = self._fit_face()
+        messages = [*_OPENING, *self._bone_messages, *map(_bone_message, bones)]
+        # Zeros are sent too, since an app keeps each value until the next, and UDP may lose one.
+        messages += [("/VMC/Ext/Blend/Val", [name], 1) for name in shapes]
+        messages += [("/VMC/Ext/Blend/Apply", [], 0), *_CLOSING]
+        controls = np.array([control_names().index(name) for name in shapes.values()], int)
+        return _Face(BundleTemplate(messages), controls, bones)
+
+    def _fit_face(self) -> tuple[dict[str, str], dict[str, Turns]]:
         """The control for each blend shape's name, and the bones that turn.
 
         Bones need the avatar: apps apply their positions too, and a guess would pull the eyes out.
@@ -111,13 +125,6 @@ class VmcEncoder:
         return shapes, fit.bones
 
 
-def _bundled(messages: list[OscMessage]) -> list[bytes]:
-    bundles, room = [], 0
-    for message in messages:
-        size = 4 + message.size  # Its length comes first.
-        if size > room:
-            bundles.append(OscBundleBuilder(IMMEDIATELY))
-            room = _BUNDLE_BYTES
-        bundles[-1].add_content(message)
-        room -= size
-    return [bundle.build().dgram for bundle in bundles]
+def _bone_message(name: str) -> Message:
+    """Its floats are a translation and then a rotation."""
+    return "/VMC/Ext/Bone/Pos", [name[0].upper() + name[1:]], 7

@@ -10,6 +10,7 @@ from cospeech.pose import rotations as quat
 from cospeech.pose import skin
 from cospeech.pose.body import Body
 from cospeech.pose.humanoid import HUMANOID, JOINT, SIDES
+from cospeech.pose.motion import chain_passes
 from cospeech.pose.rig import T_POSE
 from cospeech.pose.skin import MANNEQUIN, Skin
 
@@ -106,23 +107,22 @@ def _build(carriers: np.ndarray, joints: np.ndarray, measured: Skin) -> Build:
     return Build(carriers, *(np.array(each, np.float32) for each in (*arrays, planes, boxes)))
 
 
-def _levels() -> tuple[list[np.ndarray], np.ndarray]:
-    """The joints at each depth below the hips, and (joints, joints) ones along each one's chain."""
+def _chains() -> np.ndarray:
+    """(joints, joints) ones along each joint's chain from the hips."""
     chains = np.eye(len(JOINT), dtype=np.float32)
     for joint, parent in enumerate(HUMANOID.parents[1:], 1):
         chains[joint] += chains[parent]
-    depths = chains.sum(1)
-    return [np.flatnonzero(depths == depth) for depth in np.unique(depths)[1:]], chains
+    return chains
 
 
-_LEVELS, _CHAINS = _levels()
+_CHAINS = _chains()
 
 
 def world_axes(rotations: np.ndarray) -> np.ndarray:
     """(agents, frames, joints, 3, 3), from the humanoid's local rotations."""
     axes = quat.to_matrices(rotations).astype(np.float32)
-    for joints in _LEVELS:
-        axes[:, :, joints] = axes.take(joints, 2) @ axes.take(_PARENTS[joints], 2)
+    for joints, above in chain_passes(tuple(HUMANOID.parents)):
+        axes[:, :, joints] = axes.take(joints, 2) @ axes.take(above, 2)
     return axes
 
 

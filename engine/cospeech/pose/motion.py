@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -42,8 +43,8 @@ class Motion:
     def world_rotations(self) -> np.ndarray:
         """(frames, joints, 4)"""
         world = self.rotations.copy()
-        for joint, parent in enumerate(self.skeleton.parents[1:], 1):
-            world[:, joint] = quat.multiply(world[:, parent], world[:, joint])
+        for joints, above in chain_passes(tuple(self.skeleton.parents)):
+            world[:, joints] = quat.multiply(world.take(above, 1), world.take(joints, 1))
         return world
 
     def positions(self) -> np.ndarray:
@@ -54,6 +55,26 @@ class Motion:
         for joint, parent in enumerate(parents[1:], 1):
             positions[:, joint] += positions[:, parent]
         return positions
+
+
+@lru_cache(maxsize=16)
+def chain_passes(parents: tuple[int, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The few passes that turn local rotations into the world's, however long the chains are.
+
+    In each, some joints take on what a joint above them has gathered so far. Each chain is cut into
+    runs of 2 joints, then 4, then 8, and a run's second half takes on the last of its first half.
+    """
+    chains = [[0]]  # from the root to each joint
+    for joint, parent in enumerate(parents[1:], 1):
+        chains.append([*chains[parent], joint])
+    passes, half = [], 1
+    while half < max(map(len, chains)):
+        halves = [(chain, (len(chain) - 1) // half) for chain in chains]
+        pairs = [(chain[-1], chain[number * half - 1]) for chain, number in halves if number % 2]
+        joints, above = np.array(pairs).T.copy()
+        passes.append((joints, above))
+        half *= 2
+    return passes
 
 
 def concatenate(parts: Sequence[Motion]) -> Motion:

@@ -7,14 +7,15 @@ _X, _Y, _Z, _W = np.eye(4, dtype=np.float32)
 # Row i holds the products of the i-th basis quaternion with each of the four.
 _PRODUCTS = np.block([[-_W, _Z, -_Y, _X], [-_Z, -_W, _X, _Y], [_Y, -_X, -_W, _Z], [_X, _Y, _Z, _W]])
 _CONJUGATE = np.array([-1, -1, -1, 1], np.float32)
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])  # the axes after X, Y and Z, and before
 _ONES = np.ones(4, np.float32)
-_FEW = 800  # quaternions; on fewer than this, the number of NumPy calls is what costs time
+_FEW = 160  # quaternions; on fewer than this, the number of NumPy calls is what costs time
 
 
 def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The rotation `b`, then `a`."""
     if max(a.size, b.size) <= 4 * _FEW:
-        matrices = (a.reshape(-1, 4) @ _PRODUCTS).reshape(*a.shape, 4)
+        matrices = a.reshape(-1, 4).dot(_PRODUCTS).reshape(*a.shape, 4)
         return (b[..., None, :] @ matrices)[..., 0, :]
     # As two complex numbers, x + iy and z + iw, a product takes a quarter as many operations.
     real = np.result_type(a, b, np.float32)
@@ -40,6 +41,8 @@ def rotate(q: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Of the first three values on the last axis. np.cross is slow on small arrays."""
     a, b = np.asarray(a), np.asarray(b)
+    if max(a.size, b.size) <= 4 * _FEW:
+        return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
     ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
     x = ay * bz - az * by
     product = np.empty((*x.shape, 3), x.dtype)
