@@ -240,10 +240,13 @@ def decode(orders: Sequence[Order], tokens: np.ndarray) -> None:
         count, native = orders[rows[0]].count, orders[rows[0]].draft.native
         firsts = [orders[row].first % bundle.codec.token_frames for row in rows]
         poses = bundle.codec.decode(tokens.take(rows, 0), np.array(firsts), count, native)
-        for n, (row, first) in enumerate(zip(rows, firsts, strict=True)):
+        heard = [
+            orders[row].draft.memory.features[SEED_FRAMES + first : SEED_FRAMES + first + count]
+            for row, first in zip(rows, firsts, strict=True)
+        ]
+        prosody = bundle.hearing.prosody(np.array(heard)[:, :, None])
+        for n, (row, voice, stress, pitch) in enumerate(zip(rows, *prosody, strict=True)):
             own = slice(n * count, (n + 1) * count)
-            heard = orders[row].draft.memory.features[SEED_FRAMES + first :][:count]
-            voice, stress, pitch = bundle.hearing.prosody(heard[:, None])
             channels = {VOICE: voice, STRESS: stress, PITCH: pitch}
             orders[row].motion = Motion(
                 poses.rotations[own], poses.root[own], poses.skeleton, channels

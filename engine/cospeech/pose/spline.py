@@ -47,9 +47,10 @@ class SplineCodec:
     ) -> Motion:
         tokens = tokens.reshape(-1, *tokens.shape[-2:])
         rows, weights = _neighbours(tuple(np.ravel(first).tolist()), count, tokens.shape[1])
-        codes = (weights @ tokens.reshape(-1, tokens.shape[2]).take(rows, 0))[:, 0]
-        # Not `@`: a BLAS thread pool would wake, and spin against the sampler's.
-        rows = np.einsum("fc,cv->fv", codes, self.from_code) + self.mean
+        codes = weights @ tokens.reshape(-1, tokens.shape[2]).take(rows, 0)
+        # A product for each frame is too small to wake BLAS's threads, which would spin against
+        # the sampler's.
+        rows = (codes @ self.from_code)[:, 0] + self.mean
         return Motion(quat.from_6d(rows[:, 3:].reshape(len(rows), -1, 6)), rows[:, :3].copy())
 
     def finger_values(self) -> np.ndarray:

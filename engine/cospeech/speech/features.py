@@ -5,6 +5,7 @@ Stored models depend on these exact values, and golden values in the tests pin t
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -97,10 +98,9 @@ def power_spectra(
     count = whole_frames(first_sample(first_frames[0]) + len(blocks[0])) - first_frames[0]
     windows = np.empty((len(streams), count, _WINDOW), np.float32)
     for stream, block, first, own in zip(streams, blocks, first_frames, windows, strict=True):
-        audio, start = np.concatenate([stream.tail, block]), first_sample(first)
+        audio = np.concatenate([stream.tail, block])
         stream.tail = audio[-_WINDOW:]
-        ends = [first_sample(frame + 1) - start for frame in range(first, first + count)]
-        own[:] = sliding(audio, _WINDOW)[ends]
+        own[:] = frame_endings(audio, first_sample(first), _WINDOW)
     windows -= windows.sum(-1, keepdims=True) / _WINDOW
     # NumPy transforms many float32 frames at once, 8 times as fast, only if they are padded already
     # and it has a scale to apply. The taper makes up for that scale.
@@ -141,9 +141,19 @@ def sliding(values: np.ndarray, size: int, hop: int = 1) -> np.ndarray:
     return np.ndarray(shape, values.dtype, values, 0, strides)
 
 
-def _within(values: np.ndarray, limit: float) -> np.ndarray:
-    """np.clip, without its cost in a step of one frame."""
-    return np.minimum(np.maximum(values, -limit), limit)
+def frame_endings(audio: np.ndarray, start: int, size: int) -> np.ndarray:
+    """(frames, size): the samples that end with each frame that new audio completes.
+
+    `audio` holds `size` earlier samples, and then the stream's from the sample `start` on.
+    """
+    return sliding(audio, size)[_frame_ends(start % SAMPLE_RATE, len(audio) - size)]
+
+
+@lru_cache(maxsize=1024)
+def _frame_ends(start: int, samples: int) -> np.ndarray:
+    """Counted from the sample `start`."""
+    frames = range(whole_frames(start), whole_frames(start + samples))
+    return np.array([first_sample(frame + 1) - start for frame in frames], int)
 
 
 def voice_activity(
@@ -156,7 +166,7 @@ def voice_activity(
     loud = above_noise > _VOICE_MARGIN_DB
     # webrtcvad misses quiet speech, so the audio is scaled to put the recent peak at one level.
     gain = 32767 * 10 ** ((25 - np.maximum(peak, _SILENCE_DB + _RANGE_DB)) / 20)
-    pcm = _within(windows[..., -_VAD_SAMPLES:] * gain[..., None], 32767).astype(np.int16)
+    pcm = (windows[..., -_VAD_SAMPLES:] * gain[..., None]).clip(-32767, 32767).astype(np.int16)
     pauses = []
     for stream, own_pcm, own_loud in zip(streams, pcm, loud.tolist(), strict=True):
         for samples, is_loud in zip(own_pcm, own_loud, strict=True):
@@ -195,5 +205,5 @@ def _pitch(
     for stream, kept in zip(streams, history[..., voice.shape[1] :], strict=True):
         stream.octaves = kept
     total, total_weight = sliding(history, _MEMORY).sum(-1).swapaxes(0, 1)
-    pitch = _within(octaves - total / np.maximum(total_weight, 1e-6), 0.7)
+    pitch = (octaves - total / np.maximum(total_weight, 1e-6)).clip(-0.7, 0.7)
     return 2 * periodicity, 5 * pitch * weight

@@ -9,6 +9,7 @@ every token, and a small model cannot hold a choice of hand or place for a phras
 """
 
 import hashlib
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -46,6 +47,11 @@ _LONG_TURN = 6 * FPS
 _BEAT_GAP = 10  # frames between beats, unless the second is much the stronger
 _LAGS = np.arange(SAMPLE_RATE // 500, SAMPLE_RATE // 70)  # samples in a period of the pitch
 _LAG_GAIN = (1 + _LAGS / _LAGS[-1]).astype(np.float32)  # makes up for the window's taper
+_PITCH_BINS = slice(PITCH_BAND.argmax(), PITCH_BAND.nonzero()[0][-1] + 1)
+# (bins, 1 + lags): takes those bins to the autocorrelation at no lag, and then at each of `_LAGS`.
+# So few of each are quicker by this product than by a whole inverse transform.
+_COSINES = np.cos(2 * np.pi / SAMPLE_RATE * np.outer(BIN_HZ[_PITCH_BINS], np.r_[0, _LAGS]))
+_TO_CORRELATION = (_COSINES * np.r_[1, _LAG_GAIN]).astype(np.float32)
 _VOWEL_BAND = (np.minimum(BIN_HZ / 300, 1) ** 4 * (BIN_HZ < 3200)).astype(np.float32)
 _PERIODIC = 0.5  # the least autocorrelation of a frame with a pitch
 _FULL_STRESS = 3.0  # prominence, in which 10 dB counts 1, and an octave 2.4
@@ -53,7 +59,9 @@ _USUAL_RANGE = 0.18  # octaves: the mean distance of ordinary speech from its me
 _OCTAVES = {int(lag): -float(np.log2(lag)) for lag in _LAGS}
 _BEAT = np.exp(-np.arange(_LONGEST + 1) / 3).tolist()  # by frames since the beat
 _IMPULSE = (2 * np.exp(-np.square((np.arange(_LONGEST + 1) - 5) / 4.5))).round(4).tolist()
-_NOTHING_COMING = [0.0] * len(COMING)
+# A row is packed as float32 bytes, which NumPy takes many times as fast as a list.
+_pack_columns = struct.Struct(f"{len(COLUMNS)}f{4 * len(COMING)}x").pack  # `COMING` is left at 0
+_pack_dice = struct.Struct(f"{len(_RETHROWN)}f").pack
 
 
 class ProsodyExtractor(VoiceListener):
@@ -70,7 +78,7 @@ class ProsodyExtractor(VoiceListener):
         self._range, self._effort = _USUAL_RANGE, 0.0
         self._prominences = (-2.0, -2.0, -2.0)  # of the last three frames
         self._strongest = 0.0  # prominence of the last beat
-        self._dice = [0.0] * len(_RETHROWN)
+        self._set_dice([0.0] * len(_RETHROWN))
 
     def extract(self, samples: np.ndarray, first_frame: int) -> np.ndarray:
         return extract_together([self], [samples], [first_frame])[0]
@@ -79,11 +87,11 @@ class ProsodyExtractor(VoiceListener):
         """Carry on from this earlier row, because the audio after it was taken back."""
         counters = np.rint(row[1:4] * (FPS, _LONG_TURN, FPS)).astype(int)
         self._silent, self._spoken, self.since_beat = counters.tolist()
-        self._dice = row[DICE].tolist()
+        self._set_dice(row[DICE].tolist())
 
     def step(
         self, frame: int, voice: bool, level: float, peak: float, effort: float, lag: int
-    ) -> list[float]:
+    ) -> bytes:
         """One frame's row. Levels are in dB, and `lag` is the pitch's period in samples, or 0."""
         self._count(voice)
         louder = higher = 0.0
@@ -100,36 +108,38 @@ class ProsodyExtractor(VoiceListener):
             louder = max((level - self._usual_level) / 10, -2) if self._levels_heard else -2
             higher = self._follow_pitch(_OCTAVES[lag]) if lag and louder > -1.2 else 0.0
             # A high pitch marks stress on a strong vowel. A low one says little either way.
-            marked = 2.4 * higher * min(max(1.2 + 2 * louder, 0), 1) if higher > 0 else 0.4 * higher
+            marked = 2.4 * higher * _clamp(1.2 + 2 * louder, 0, 1) if higher > 0 else 0.4 * higher
             # The first syllables have little to be compared with, so they count as ordinary.
             trust = self._levels_heard / (self._levels_heard + 3)
             prominence = trust * (louder + marked) + (1 - trust) * 1.2
             self._follow_beats(prominence, louder, (frame, lag, round(effort / 2)))
         self._last_level = level
         self._prominences = (*self._prominences[1:], prominence)
-        raised_voice = min(max(self._effort / 70, -0.15), 0.15)
+        raised_voice = _clamp(self._effort / 70, -0.15, 0.15)
         arousal = 0.5 + 2.8 * (self._range - _USUAL_RANGE) + raised_voice
-        stress = min(max(self._strongest / _FULL_STRESS, 0), 1) * (self.since_beat < _LONGEST)
-        return [
+        stress = _clamp(self._strongest / _FULL_STRESS, 0, 1) * (self.since_beat < _LONGEST)
+        columns = _pack_columns(
             voice,
             self._silent / FPS,
             self._spoken / _LONG_TURN,
             self.since_beat / FPS,
             stress,
-            min(max(arousal, 0), 1) * (self._silent < _LONGEST),
+            _clamp(arousal, 0, 1) * (self._silent < _LONGEST),
             louder,
             higher,
             _BEAT[self.since_beat],
             _IMPULSE[self.since_beat] * stress,
-            *_NOTHING_COMING,
-            *self._dice,
-        ]
+        )
+        return columns + self._packed_dice
 
     def _count(self, voice: bool) -> None:
-        self._silent = 0 if voice else min(self._silent + 1, _LONGEST)
-        self._longest_silence = max(self._longest_silence, self._silent)
-        self.since_beat = min(self.since_beat + 1, _LONGEST)
-        self._spoken = min(self._spoken + 1, _LONG_TURN) if self._silent < _TURN_PAUSE else 0
+        self._silent = 0 if voice else self._silent + (self._silent < _LONGEST)
+        if self._silent > self._longest_silence:
+            self._longest_silence = self._silent
+        self.since_beat += self.since_beat < _LONGEST
+        self._spoken += self._spoken < _LONG_TURN
+        if self._silent >= _TURN_PAUSE:
+            self._spoken = 0
         if self._silent == 2 * _PHRASE_PAUSE:  # A new sentence sets its own level sooner.
             self._levels_heard = min(self._levels_heard, 12)
         if self._silent == _TURN_PAUSE:  # The next line may be in another mood, or another voice.
@@ -141,7 +151,7 @@ class ProsodyExtractor(VoiceListener):
         self._pitches_heard = heard = min(self._pitches_heard + 1, 90)
         if heard <= 4:
             self._usual_pitch += (octaves - self._usual_pitch) / heard
-        higher = min(max(octaves - self._usual_pitch, -0.6), 0.8)  # Further is a misreading.
+        higher = _clamp(octaves - self._usual_pitch, -0.6, 0.8)  # Further is a misreading.
         self._usual_pitch += 2 * min(higher, 0.35) / (heard + 1)
         if heard > 4:
             self._range += (min(abs(higher), 0.5) - self._range) / (heard / 2 + 12)
@@ -165,10 +175,19 @@ class ProsodyExtractor(VoiceListener):
         least = 1 if self._longest_silence >= _TURN_PAUSE else least
         self._longest_silence = 0
         luck = hashlib.blake2b(repr((self._seed, *sound)).encode()).digest()
-        self._dice = [
+        dice = [
             _FACES[luck[-1 - n] % 3] if luck[n] < 256 * max(weight * chance, least) else die
             for n, (die, chance) in enumerate(zip(self._dice, _RETHROWN, strict=True))
         ]
+        self._set_dice(dice)
+
+    def _set_dice(self, dice: list[float]) -> None:
+        self._dice, self._packed_dice = dice, _pack_dice(*dice)
+
+
+def _clamp(value: float, low: float, high: float) -> float:
+    """Several times as fast as `min` and `max`."""
+    return low if value < low else high if value > high else value
 
 
 def extract_together(
@@ -179,13 +198,14 @@ def extract_together(
     # A raised voice is strong in the upper formants. An ordinary one reads about 0.
     effort = levels[:, 3] - np.maximum(levels[:, 1], levels[:, 2]) + 14
     # The root flattens the formants, which would otherwise pass for the pitch of a low voice.
-    correlation = np.fft.irfft((np.sqrt(power) * PITCH_BAND).astype(np.complex64))
-    at_lags = correlation[..., _LAGS[0] : _LAGS[-1] + 1] * _LAG_GAIN
+    correlation = (np.sqrt(power[..., None, _PITCH_BINS]) @ _TO_CORRELATION)[..., 0, :]
+    at_lags = correlation[..., 1:]
     lags = (at_lags.argmax(-1) + _LAGS[0]) * (at_lags.max(-1) > _PERIODIC * correlation[..., 0])
     level = 10 * np.log10(power @ _VOWEL_BAND + 1e-12)
     measures = (values.tolist() for values in (voice, level, peak, effort, lags))
-    rows = [
-        list(map(stream.step, range(first, first + voice.shape[1]), *own))
+    rows = bytearray().join(
+        row
         for stream, first, *own in zip(streams, first_frames, *measures, strict=True)
-    ]
-    return np.array(rows, np.float32)
+        for row in map(stream.step, range(first, first + voice.shape[1]), *own)
+    )
+    return np.frombuffer(rows, np.float32).reshape(*voice.shape, DICE.stop)

@@ -16,7 +16,7 @@ from cospeech.perform.batches import batches
 from cospeech.perform.layer import Context, Frames
 from cospeech.perform.timeline import Timeline
 from cospeech.pose.face import FACE, FACE_NAMES, SHAPE
-from cospeech.speech.features import first_sample, whole_frames
+from cospeech.speech.features import frame_endings, whole_frames
 from cospeech.speech.hearing import WINDOW_FRAMES
 
 # The network hears only this many frames of any digital silence, so an idle agent never runs it.
@@ -44,6 +44,18 @@ class Listener:
     peak: float = 0.0  # the power of the speaker's loudest vowel lately
     level: float = 0.0  # the power of the last few frames
 
+    def audible(self, powers: list[float]) -> Sequence[int]:
+        """Follow more frames. Returns the numbers of those that are not deep in a silence."""
+        if all(powers):
+            self.silent_for = 0
+            return range(len(powers))
+        numbers = []
+        for number, power in enumerate(powers):
+            self.silent_for = 0 if power else self.silent_for + 1
+            if self.silent_for <= _LONGEST_SILENCE:
+                numbers.append(number)
+        return numbers
+
     def nearness(self, power: float, jaw: float) -> float:
         """Follow one more frame. Returns 1 for the speaker's own voice, and 0 for a faint one."""
         self.level = max(power, self.level * _LEVEL_KEPT)
@@ -70,9 +82,9 @@ class _Sound:
 
     mouth: Mouth
     frames: int
-    spans: list[np.ndarray]  # each (SPAN,), for the frames that the network must hear
+    spans: np.ndarray  # (frames, SPAN), for those that the network must hear
     powers: list[float]  # of those spans
-    audible: list[int]  # which of the new frames those are
+    audible: Sequence[int]  # which of the new frames those are
     waiting: int  # frames before the new ones that have not been given out
     revised: int | None  # how many of those it revises; None if the speech is live
 
@@ -122,17 +134,13 @@ def _take_sound(mouth: Mouth, timeline: Timeline, known_ahead: bool, first: int)
     listener.tail = audio[-SPAN:].copy()
     if listener.silent_for > _LONGEST_SILENCE and not audio.dot(audio):
         return None
-    sound = _Sound(mouth, end - heard, [], [], [], heard - first, revised)
-    for frame in range(heard, end):
-        at = first_sample(frame + 1) - start
-        span = audio[at : at + SPAN]
-        power = float(span.dot(span))
-        listener.silent_for = 0 if power else listener.silent_for + 1
-        if listener.silent_for <= _LONGEST_SILENCE:
-            sound.spans.append(span)
-            sound.powers.append(power)
-            sound.audible.append(frame - heard)
-    return sound if sound.spans else None
+    spans = frame_endings(audio, start, SPAN)
+    powers = np.vecdot(spans, spans).tolist()
+    if not (audible := listener.audible(powers)):
+        return None
+    if len(audible) < len(spans):
+        spans, powers = spans[audible], [powers[number] for number in audible]
+    return _Sound(mouth, end - heard, spans, powers, audible, heard - first, revised)
 
 
 def _cut(mouth: Mouth, frame: int, first: int) -> None:
@@ -146,7 +154,7 @@ def _cut(mouth: Mouth, frame: int, first: int) -> None:
 def _hear(sounds: Sequence[_Sound]) -> None:
     """Add each agent's new frames to its shapes. The network hears equally many for each."""
     weights, memory = hear_visemes(
-        np.array(list(zip(*(sound.spans for sound in sounds), strict=True))),
+        np.array([sound.spans for sound in sounds]).swapaxes(0, 1),
         np.concatenate([sound.mouth.listener.memory for sound in sounds], 1),
     )
     jaws = weights[:, :, 0].dot(_JAWS).T.tolist()
