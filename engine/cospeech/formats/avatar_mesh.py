@@ -46,7 +46,7 @@ def avatar_meshes(avatar: Avatar) -> list[AvatarMesh]:
 def reading_meshes() -> Iterator[None]:
     try:
         yield
-    except (KeyError, IndexError, TypeError, ValueError, RuntimeError) as error:
+    except (KeyError, IndexError, TypeError, ValueError, RuntimeError, OSError) as error:
         raise UserError(f"the avatar's mesh is damaged ({error!r}); export it again") from error
 
 

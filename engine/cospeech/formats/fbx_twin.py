@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from cospeech.formats.avatar_mesh import reading_meshes
 from cospeech.formats.blender import converted
 from cospeech.formats.fbx import Fbx
 from cospeech.formats.fbx_reader import FbxTwin, tag, untagged
@@ -20,7 +21,8 @@ def fbx_twin(glb: Glb) -> FbxTwin:
     """The file that the character came from, or else a new one."""
     if glb.twin:
         return glb.twin
-    plain = _plain(glb)
+    with reading_meshes():
+        plain = _plain(glb)
     # For each tag: the true name, and the node, or the mesh and target, that it stands for.
     tagged: list[tuple[str, Any]] = []
     for index, node in enumerate(plain.document["nodes"]):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
@@ -20,6 +21,8 @@ from cospeech_client.wire import FPS
 
 PANEL = (480, 576)  # pixels
 _INSET = (132, 156)  # pixels of the close-up, in the corner beside the legs
+# Looking ahead costs little, and lets the encoder spend its bits on the parts that last.
+_ENCODING = {"preset": "superfast", "crf": "21", "x264-params": "mbtree=1:rc-lookahead=10"}
 _AUDIO_RATE = 48000
 # The character is a little to the left and its partner to the right. Both at once cannot clip.
 _PANNING = np.array([[0.65, 0.35], [0.35, 0.65]], np.float32)
@@ -65,12 +68,13 @@ def write_frames(
 ) -> None:
     """`count` pictures, each of `size` pixels."""
     seconds = _sound(audio, partner) if audio else iter(())
+    to_yuv = VideoReformatter().reformat
     layout = "stereo" if partner else "mono"
     with (
         written_whole(path) as scratch,
         av.open(str(scratch.absolute()), "w", "mp4", {"movflags": "+faststart"}) as container,
     ):
-        video = container.add_stream("h264", FPS, {"preset": "veryfast", "crf": "20"})
+        video = container.add_stream("h264", FPS, _ENCODING)
         video.cctx.width, video.cctx.height, video.cctx.pix_fmt = *size, "yuv420p"
         video.cctx.thread_type = "FRAME"  # so that it encodes while the next picture is drawn
         sound = container.add_stream("aac", _AUDIO_RATE, layout=layout) if audio else None
@@ -80,7 +84,8 @@ def write_frames(
                 block = av.AudioFrame.from_ndarray(samples.clip(-1, 1), "fltp", layout)
                 block.sample_rate, block.pts = _AUDIO_RATE, frame // FPS * _AUDIO_RATE
                 container.mux(sound.encode(block))
-            container.mux(video.encode(av.VideoFrame.from_image(picture)))
+            pixels = av.VideoFrame.from_image(picture)
+            container.mux(video.encode(to_yuv(pixels, format="yuv420p", interpolation="POINT")))
         container.mux([*video.encode(), *(sound.encode() if sound else ())])
 
 

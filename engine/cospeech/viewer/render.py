@@ -122,7 +122,8 @@ class Camera:
         place[1] = self._floor
         rim = place[:, None] + _SHADOW_RADIUS * self._unit * self._compass
         x, y, _ = self._projected(rim)
-        return x.mean(), y.mean(), np.ptp(x) / 2, np.ptp(y) / 2
+        (right, left, _, _), (_, _, front, back) = x.tolist(), y.tolist()
+        return (left + right) / 2, (front + back) / 2, (right - left) / 2, abs(front - back) / 2
 
     def _projected(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """From (3, points): pixels across and down, and nearness from 0 to 1."""
