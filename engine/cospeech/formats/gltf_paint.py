@@ -41,7 +41,7 @@ class Painter:
             older.get("diffuseFactor") or surface.get("baseColorFactor", (1, 1, 1, 1)), float
         )
         reference = older.get("diffuseTexture") or surface.get("baseColorTexture")
-        if not reference and not colour[:3].any():  # Some tools draw unlit colour as a glow.
+        if not reference and not colour[:3].any():  # Some tools store unlit colour as a glow.
             colour[:3], reference = (
                 material.get("emissiveFactor", 0),
                 material.get("emissiveTexture"),

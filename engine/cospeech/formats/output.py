@@ -108,7 +108,9 @@ class MotionWriter:
     def _figure(self) -> "Figure | None":
         from cospeech.formats.avatar_figure import avatar_figure, rig_figure
 
-        return avatar_figure(self.avatar) if self.avatar else self.rig and rig_figure(self.rig)
+        if self.avatar:
+            return avatar_figure(self.avatar)
+        return rig_figure(self.rig) if self.rig else None
 
     def _warn_if_mute(self, motion: Motion) -> None:
         """Once, at the first motion that has a face."""

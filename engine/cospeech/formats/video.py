@@ -6,7 +6,6 @@ from pathlib import Path
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
@@ -68,7 +67,6 @@ def write_frames(
 ) -> None:
     """`count` pictures, each of `size` pixels."""
     seconds = _sound(audio, partner) if audio else iter(())
-    to_yuv = VideoReformatter().reformat
     layout = "stereo" if partner else "mono"
     with (
         written_whole(path) as scratch,
@@ -84,8 +82,7 @@ def write_frames(
                 block = av.AudioFrame.from_ndarray(samples.clip(-1, 1), "fltp", layout)
                 block.sample_rate, block.pts = _AUDIO_RATE, frame // FPS * _AUDIO_RATE
                 container.mux(sound.encode(block))
-            pixels = av.VideoFrame.from_image(picture)
-            container.mux(video.encode(to_yuv(pixels, format="yuv420p", interpolation="POINT")))
+            container.mux(video.encode(av.VideoFrame.from_image(picture)))
         container.mux([*video.encode(), *(sound.encode() if sound else ())])
 
 

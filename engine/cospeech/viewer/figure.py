@@ -80,7 +80,9 @@ class Figure:
         areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
         faces = [part.mesh.faces for part in self.parts]
         totals = np.add.reduceat(areas, np.cumsum([0, *map(len, faces[:-1])]))
-        return build_atlas([part.paint for part in self.parts], faces, self._counts, totals)
+        return build_atlas(
+            [part.paint for part in self.parts], faces, self._counts, totals.tolist()
+        )
 
     def poses(self, motion: Motion) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each frame: vertices and normals, both (3, vertices), and its `moves`."""

@@ -2,47 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from cospeech.pose.face import FACE_NAMES, SHAPE
+from cospeech.pose.face import FACE_NAMES
 
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Triangles around the humanoid in its T pose."""
+    """The mannequin's lie around the humanoid in its T pose, and have two joints a vertex."""
 
     vertices: np.ndarray  # (vertices, 3) metres
     normals: np.ndarray  # (vertices, 3)
-    joints: np.ndarray  # (vertices, 2) that move each vertex
-    weights: np.ndarray  # (vertices, 2) of those joints; each row sums to 1
+    joints: np.ndarray  # (vertices, k) that move each vertex
+    weights: np.ndarray  # (vertices, k) of those joints; each row sums to 1
     faces: np.ndarray  # (faces, 3), anticlockwise from outside
-    # For each of `FACE_NAMES` that moves this mesh: (vertices, 3) metres that a value of 1 adds to
-    # the vertices before they are skinned. The normals stay as they are.
+    # For each shape that moves this mesh: (vertices, 3) metres that a value of 1 adds to the
+    # vertices before they are skinned. The normals stay as they are.
     morphs: Mapping[str, np.ndarray] = field(default_factory=dict)
-
-    def posed(
-        self, transforms: np.ndarray, face: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Vertices and normals under one frame of `skinning_transforms`, and of face values."""
-        vertices = self.vertices
-        if face is not None and self.morphs:
-            moved, offsets = self._packed_morphs
-            vertices = vertices.copy()
-            vertices[moved] += np.tensordot(face, offsets, 1)
-        blended = np.einsum("vj,vjik->vik", self.weights, transforms.take(self.joints, 0))
-        vertices = np.einsum("vi,vik->vk", vertices, blended[:, :3]) + blended[:, 3]
-        return vertices, np.einsum("vi,vik->vk", self.normals, blended[:, :3])
-
-    @cached_property
-    def _packed_morphs(self) -> tuple[np.ndarray, np.ndarray]:
-        """The indices of the vertices that any shape moves, and (52, those vertices, 3) offsets."""
-        moved = np.flatnonzero(np.any(list(self.morphs.values()), (0, 2)))
-        offsets = np.zeros((len(FACE_NAMES), len(moved), 3), np.float32)
-        for name, morph in self.morphs.items():
-            offsets[SHAPE[name]] = morph[moved]
-        return moved, offsets
 
 
 def joined(meshes: Sequence[Mesh]) -> Mesh:
