@@ -56,4 +56,5 @@ with Subscriber(address) as poses, subprocess.Popen(command, stderr=subprocess.P
         check_page(url)
     finally:
         demo.send_signal(signal.SIGINT)
-assert demo.returncode == 0
+    logged = demo.stderr.read().decode()
+assert demo.returncode == 0 and "Traceback" not in logged, logged

@@ -196,6 +196,7 @@ def test_the_owner_adds_requests_files_and_messages(serve, visit, tmp_path, capl
     assert responses[1].headers["Content-Type"] == "audio/ogg"
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_closing_frees_the_port_and_the_threads_even_with_idle_connections(serve, visit, capfd):
     gateway = serve()
     port, visitor = urlsplit(gateway.url).port, visit(gateway)

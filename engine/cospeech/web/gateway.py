@@ -145,9 +145,10 @@ class Gateway:
             for connection in self._connections:  # such as those that never sent a request
                 if transport := getattr(connection, "transport", None):
                     transport.abort()
-            for task in (tasks := [*server.handlers.values(), following]):
+            tasks = [task for task in asyncio.all_tasks() if task is not asyncio.current_task()]
+            for task in tasks:
                 task.cancel()
-            await asyncio.wait(tasks)
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     def _stop_if_failed(self, following: asyncio.Task[None]) -> None:
         """Pages must not be left with a state that is no longer kept up."""
