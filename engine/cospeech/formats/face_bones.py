@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 
-from cospeech.formats.face_fit import Controls, turned
+from cospeech.formats.face_fit import Controls, degrees_turned, down_then_left
 from cospeech.formats.face_rules import Turns
 from cospeech.pose import rotations as quat
 from cospeech.pose.bone_names import ancestors
@@ -26,7 +27,7 @@ class FaceBones:
     """
 
     def __init__(self, rig: Rig, eye_limits: Mapping[str, float] | None = None) -> None:
-        self._rig, self._eye_limits = rig, eye_limits or {}
+        self._eye_limits = eye_limits or {}
         skeleton, head = rig.skeleton, rig.bones["head"]
         prefixes = _FILLERS | _words(skeleton.joints[head])
         self.joints: dict[str, int] = {}
@@ -34,24 +35,31 @@ class FaceBones:
             role = _ROLES.get(frozenset(_words(name) - prefixes))
             if role and head in ancestors(skeleton, joint):
                 self.joints.setdefault(role, joint)
-        # From the humanoid's axes to each joint's own.
-        self._axes = quat.multiply(quat.inverse(rig.neutral.world_rotations()[0]), rig.axes)
+        # A turn in the humanoid's axes goes between these two, to give a joint's local rotation.
+        axes = quat.multiply(quat.inverse(rig.neutral.world_rotations()[0]), rig.axes)
+        self._before, self._after = quat.multiply(rig.rest.rotations[0], axes), quat.inverse(axes)
 
     def rotations(self, bones: Mapping[str, Turns], controls: Controls) -> dict[int, np.ndarray]:
         """By joint, (frames, 4) local rotations."""
-        rotations = {}
-        for role, turns in bones.items():
-            joint = self.joints[role]
-            turn = turned({name: self._limited(name, turns[name]) for name in turns}, controls)
-            turn[:, :3] = quat.rotate(self._axes[joint], turn[:, :3])
-            rotations[joint] = quat.normalised(
-                quat.multiply(self._rig.rest.rotations[0, joint], turn)
-            )
-        return rotations
+        if not bones:
+            return {}
+        joints = [self.joints[role] for role in bones]
+        degrees = [degrees_turned(self._limited(turns), controls) for turns in bones.values()]
+        before, after = (each.take(joints, 0)[:, None] for each in (self._before, self._after))
+        rotations = quat.multiply(quat.multiply(before, down_then_left(np.array(degrees))), after)
+        return dict(zip(joints, quat.normalised(rotations), strict=True))
 
-    def _limited(self, control: str, degrees: tuple[float, float]) -> tuple[float, float]:
-        limit = self._eye_limits.get(re.sub("eyeLook|Left|Right", "", control), np.inf)
-        return max(-limit, min(degrees[0], limit)), max(-limit, min(degrees[1], limit))
+    def _limited(self, turns: Turns) -> Turns:
+        limited = {}
+        for control, (left, down) in turns.items():
+            limit = self._eye_limits.get(_way_of_looking(control), np.inf)
+            limited[control] = max(-limit, min(left, limit)), max(-limit, min(down, limit))
+        return limited
+
+
+@cache
+def _way_of_looking(control: str) -> str:
+    return re.sub("eyeLook|Left|Right", "", control)
 
 
 def _words(name: str) -> set[str]:
