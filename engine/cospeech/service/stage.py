@@ -41,11 +41,10 @@ class Stage:
         self.performer = Performer(
             config.gestures, config.gestures_off, config.auto_gestures, config.face
         )
-        self._skeleton = HUMANOID
+        skeleton = HUMANOID
         if config.face:
-            self._skeleton = replace(
-                HUMANOID, face_names=FACE_NAMES, face_rules=packed_face_rules()
-            )
+            skeleton = replace(HUMANOID, face_names=FACE_NAMES, face_rules=packed_face_rules())
+        _, self._skeleton = wire.encode_skeleton("", skeleton)  # Every agent has the same body.
         self._new_stream(0)  # which checks the mode and the style
         self._scheduler = Scheduler(model, self.performer, self._mode, config.max_hop, clock)
         self.load = self._scheduler.load
@@ -162,7 +161,7 @@ class Stage:
         """Keep an agent, new or not, until that time at least."""
         if agent.name not in self.agents:
             self.agents[agent.name] = agent
-            self._outgoing.append(wire.encode_skeleton(agent.name, self._skeleton))
+            self._outgoing.append([wire.topic("skeleton", agent.name), self._skeleton])
         self._wanted_until[agent.name] = max(self._wanted_until.get(agent.name, until), until)
         agent.replan(self.load.hop)
 
@@ -202,8 +201,8 @@ class Stage:
 
     def skeletons(self, subscription: bytes) -> Iterator[list[bytes]]:
         for name in self.agents:
-            if wire.topic("skeleton", name).startswith(subscription):
-                yield wire.encode_skeleton(name, self._skeleton)
+            if (topic := wire.topic("skeleton", name)).startswith(subscription):
+                yield [topic, self._skeleton]
 
     @property
     def wake_at(self) -> float:
