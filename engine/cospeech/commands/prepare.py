@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--teacher-steps", type=int, default=50, metavar="N", help="DDPM steps for such motion")
     add_hearing_arguments(parser, required=False)
+    add("--bone-map", type=Path, metavar="FILE", help="corrects the bones found in BVH takes")
     add("--workers", type=int, metavar="N", help="default: one for each core")
     add("--corpus-hours", type=float, metavar="H", help="build the starter's synthetic corpus")
     add("--seed", type=int, default=0, metavar="N", help="of that corpus")
@@ -50,5 +51,5 @@ def run(arguments: argparse.Namespace) -> None:
                 raise UserError(f"{out} was prepared for the other recipe; choose a new folder")
             provide_hearing(out / HEARING, *sources)
     options = arguments.recipe, arguments.model, arguments.teacher_steps, arguments.workers
-    skipped = prepare(arguments.source, out, *options)
+    skipped = prepare(arguments.source, out, *options, arguments.bone_map)
     print(f"Wrote {out}." + (f" Takes skipped: {len(skipped)}." if skipped else ""))

@@ -13,8 +13,7 @@ from cospeech.pose import rotations as quat
 from cospeech.pose import skin
 from cospeech.pose.body import Body, all_joints, normalised
 from cospeech.pose.humanoid import HUMANOID, JOINT, SIDES
-from cospeech.pose.motion import Motion
-from cospeech.pose.rig import Rig, at_rest
+from cospeech.pose.rig import Rig, at_rest, world_transforms
 from cospeech.pose.skin import Skin
 
 _T_POSE = at_rest(HUMANOID)
@@ -66,10 +65,7 @@ def measure_surface(places: dict[str, np.ndarray], surface: Surface) -> Body:
 
 def avatar_surface(avatar: Avatar) -> Surface:
     rig, meshes = avatar.rig, avatar_meshes(avatar)
-    joint_of = np.full(len(rig.skeleton.joints), -1)
-    joint_of[list(rig.bones.values())] = [JOINT[name] for name in rig.bones]
-    for bone, parent in enumerate(rig.skeleton.parents[1:], 1):
-        joint_of[bone] = joint_of[parent if joint_of[bone] < 0 else bone]
+    joint_of = rig.moves_with()
     parts = [Surface(np.zeros((0, 3)), np.zeros((0, 3), int), np.zeros(0, int))]
     count = 0
     for mesh, vertices in zip(meshes, next(posed_vertices(avatar, meshes, _T_POSE)), strict=True):
@@ -82,13 +78,8 @@ def avatar_surface(avatar: Avatar) -> Surface:
 
 def _joints(rig: Rig) -> dict[str, np.ndarray]:
     """Where the rig's bones stand when it takes the humanoid's T pose, in our axes."""
-    local, bones = rig.rest.rotations.copy(), list(rig.bones.values())
-    local[:, bones], hips = rig.from_humanoid(_T_POSE)
-    posed = Motion(local, rig.rest.root, rig.skeleton)
-    above = (
-        posed.world_rotations()[0, rig.skeleton.parents[bones[0]]] if bones[0] else quat.IDENTITY
-    )
-    places = posed.positions()[0, bones] + quat.rotate(above, hips - rig.skeleton.offsets[bones[0]])
+    _, places = world_transforms(rig.skeleton, *rig.local_transforms(_T_POSE))
+    places = places[0, list(rig.bones.values())]
     return dict(zip(rig.bones, quat.rotate(quat.inverse(rig.axes), places), strict=True))
 
 

@@ -143,12 +143,20 @@ def _figure(
 ) -> Figure:
     """`moves` works in the rig's axes. It gives these of the rig's joints, or else all."""
     to_ours, joints = _to_our_axes(rig), joints or range(len(rig.skeleton.joints))
+    # A file may rest posed, or with its hips at the origin. So the figure starts from a T pose.
+    stand = np.tile(np.eye(4), (len(joints), 1, 1))
+    stand[..., :3] = to_ours.T @ moves(at_rest(HUMANOID))[0] @ to_ours[:3, :3]
+    from_stand = np.linalg.inv(stand) @ to_ours.T
+    places = np.c_[rig.rest.positions()[0, joints], np.ones(len(joints))] @ to_ours
     return Figure(
-        parts,
-        rig.rest.positions()[0, joints] @ to_ours[:3, :3],
+        [
+            replace(part, to_rest=stand if part.to_rest is None else part.to_rest @ stand)
+            for part in parts
+        ],
+        np.einsum("ji,jik->jk", places, stand[..., :3]),
         joints.index(rig.bones["hips"]),
         joints.index(rig.bones["head"]),
-        lambda motion: to_ours.T @ moves(motion) @ to_ours[:3, :3],
+        lambda motion: from_stand @ moves(motion) @ to_ours[:3, :3],
         morph_weights,
     )
 

@@ -55,7 +55,7 @@ class MotionWriter:
             find_blender("writing FBX")
         if rig and rig.suffix.lower() == ".bvh":
             self._template = read_bvh(rig, bone_map)
-            self.rig = self._template.rig
+            self.rig = self._template.target_rig
         elif rig:
             self.avatar = read_avatar(rig, bone_map)
             self.rig = self.avatar.rig

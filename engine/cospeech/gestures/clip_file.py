@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from cospeech.errors import UserError
 from cospeech.formats.avatar import read_avatar
+from cospeech.formats.bone_map import BoneMap, read_bone_map
 from cospeech.formats.bvh_reader import read_bvh
 from cospeech.formats.from_rig import bvh_to_humanoid
 from cospeech.formats.glb_animation import animation_to_humanoid
@@ -27,6 +28,7 @@ class ClipFile(Heading, forbid_unknown_fields=True, kw_only=True):
 
     clip: str  # a path, from the TOML file's folder
     animation: str | int | None = None  # a name or an index, in a GLB file that has several
+    bone_map: str | None = None  # a path, as `clip` is
     start: _Seconds = 0
     end: _Seconds | None = None
     stroke: _Seconds | None = None  # found from the motion by default
@@ -35,7 +37,8 @@ class ClipFile(Heading, forbid_unknown_fields=True, kw_only=True):
 def clip_gesture(name: str, path: Path, file: ClipFile) -> ClipGesture:
     """`path` is that of the TOML file."""
     try:
-        recording, rig = _read(path.parent / file.clip, file.animation)
+        bone_map = read_bone_map(path.parent / file.bone_map) if file.bone_map else None
+        recording, rig = _read(path.parent / file.clip, file.animation, bone_map)
         bind_pose = rig.to_humanoid(rig.rest.rotations, rig.skeleton.offsets[None]).rotations[0]
         motion, stroke = edited(recording, bind_pose, *_frames(file, len(recording)))
         gesture = ClipGesture(
@@ -49,15 +52,15 @@ def clip_gesture(name: str, path: Path, file: ClipFile) -> ClipGesture:
     return gesture
 
 
-def _read(clip: Path, animation: str | int | None) -> tuple[Motion, Rig]:
+def _read(clip: Path, animation: str | int | None, bone_map: BoneMap | None) -> tuple[Motion, Rig]:
     if clip.suffix.lower() not in CLIP_SUFFIXES:
         raise UserError(f"cannot read the clip {clip.name!r}; export it as .bvh, .glb or .vrma")
     if clip.suffix.lower() != ".bvh":
-        avatar = read_avatar(clip)
+        avatar = read_avatar(clip, bone_map)
         return animation_to_humanoid(clip, avatar, animation), avatar.rig
     if animation is not None:
         raise UserError("a BVH file has only one animation; remove `animation`")
-    bvh = read_bvh(clip)
+    bvh = read_bvh(clip, bone_map)
     return bvh_to_humanoid(bvh), bvh.rig
 
 
