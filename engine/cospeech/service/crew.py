@@ -151,6 +151,7 @@ class Crew:
             "hop": max(part["hop"] for part in parts),
             "load": max(part["load"] for part in parts),
             "accepting": not stage.is_full and (may_grow or any(p["accepting"] for p in parts)),
+            "totals": {name: sum(part["totals"][name] for part in parts) for name in stage.totals},
             "agents": {name: own for part in parts for name, own in part["agents"].items()},
         }
 
@@ -208,6 +209,8 @@ class Crew:
         """Its agents are lost, as after a restart. The next request for each makes it again."""
         self._workers.remove(worker)
         worker.stop()
+        for name, count in worker.status["totals"].items() if worker.status else ():
+            self._stage.totals[name] += count  # A total must never fall.
         log.warning("One of the engine's processes ended, with %d agents", len(worker.agents))
         for name in list(worker.agents):
             self._sockets.publish(wire.encode_event(name, wire.Event("removed", 0)))

@@ -34,6 +34,7 @@ class Stage:
     def __init__(self, model: Model, config: Config, clock: Clock) -> None:
         self.agents: dict[str, Agent] = {}
         self.elsewhere = 0  # agents that the engine's other processes hold
+        self.totals = dict.fromkeys(("poses", "late_poses", "stalls", "requests", "refusals"), 0)
         self.listeners = Listeners()
         self.clock = clock
         self._model, self._config = model, config
@@ -61,10 +62,18 @@ class Stage:
 
     def handle(self, request: messages.Request, now: float) -> dict[str, Any]:
         """The reply's fields, for a request that came at `now`. Raises UserError to refuse."""
+        if isinstance(request, messages.Status):
+            return self.status()
+        self.totals["requests"] += 1
+        try:
+            return self._handle(request, now)
+        except UserError:
+            self.totals["refusals"] += 1
+            raise
+
+    def _handle(self, request: messages.Request, now: float) -> dict[str, Any]:
         name, parts = request.agent, []
         match request:
-            case messages.Status():
-                return self.status()
             case messages.Create():
                 if name in self.agents and request.seed is not None:
                     raise UserError(f"{name} has a seed already; remove the agent first")
@@ -192,8 +201,11 @@ class Stage:
         self._outgoing.clear()
         for agent in self.agents.values():
             while agent.plan.publish_at <= now:
+                self.totals["poses"] += 1
+                self.totals["late_poses"] += now - agent.plan.publish_at > 1 / wire.FPS
                 events, pose = agent.publish(now)
                 for event in events:
+                    self.totals["stalls"] += event.type == "stalled"
                     if event.type != "word" or self._config.publish_words:
                         yield wire.encode_event(agent.name, event)
                 yield wire.encode_pose(agent.name, pose)
@@ -220,6 +232,7 @@ class Stage:
             "hop": load.hop,
             "load": load.measured,
             "accepting": not self.is_full and load.has_room(count + 1),
+            "totals": dict(self.totals),
             "agents": {name: agent.status() for name, agent in self.agents.items()},
         }
 

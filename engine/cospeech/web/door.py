@@ -12,6 +12,7 @@ from websockets.http11 import Request, Response
 from websockets.typing import Subprotocol
 
 from cospeech.errors import UserError
+from cospeech.web import monitoring
 from cospeech.web.access import Access, subprotocols
 from cospeech.web.hub import Hub, checked_agent
 from cospeech.web.responses import BUILD_COMMAND, File, built_files, file_response, text_response
@@ -33,6 +34,8 @@ class Door:
 
     async def check(self, _: ServerConnection, request: Request) -> Response | None:
         """None lets the WebSocket's handshake go on."""
+        if request.path == "/health":  # It tells nothing else, and probes send any Host.
+            return await monitoring.health(self._hub)
         if problem := self._access.refusal(request.headers):
             self._log_once(problem)
             return text_response(HTTPStatus.FORBIDDEN, f"Refused: {problem}")
@@ -77,9 +80,11 @@ class Door:
         return None
 
     async def _file(self, path: str, request: Request) -> Response:
+        if path in (*self._files, "/metrics") and not self._access.has_token(request.headers):
+            return _unauthorised()
+        if path == "/metrics":
+            return await monitoring.metrics(self._hub)
         if path in self._files:
-            if not self._access.has_token(request.headers):
-                return _unauthorised()
             return await asyncio.to_thread(file_response, path, self._files[path])
         if path in self._built:  # The page holds no secret, and is what sends the token.
             return await asyncio.to_thread(file_response, path, self._built[path])

@@ -67,6 +67,19 @@ class Hub:
     def watch_only(self) -> str:
         return self._relay.problem if self._relay else self._barred
 
+    @property
+    def is_streaming(self) -> bool:
+        return self._feed.state(wire.DEFAULT_AGENT)[0] in ("live", "no_agent")
+
+    async def status(self) -> dict[str, Any]:
+        """The engine's. Raises UserError if it cannot be asked."""
+        if not self._relay:
+            raise UserError(self._barred)
+        fields = await self._relay.ask({"op": "status"})
+        if not maps.field(fields, "ok", bool):
+            raise UserError(maps.field(fields, "error", str))
+        return {name: maps.field(fields, name, Any) for name in fields}
+
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._feed.link.run())

@@ -53,8 +53,8 @@ def file_response(address: str, file: File) -> Response:
     return _response(HTTPStatus.OK, _TYPES.get(suffix, "application/octet-stream"), body)
 
 
-def text_response(status: HTTPStatus, text: str) -> Response:
-    return _response(status, "text/plain", f"{text}\n".encode())
+def text_response(status: HTTPStatus, text: str, kind: str = "text/plain") -> Response:
+    return _response(status, kind, f"{text}\n".encode())
 
 
 def _response(status: HTTPStatus, kind: str, body: bytes) -> Response:
