@@ -108,7 +108,7 @@ def test_the_example_moves_speaks_and_listens(site, tmp_path, engine, serve, voi
 
     assert ending == "finished" and loudest == pytest.approx(voice[: 2 * RATE].max(), rel=0.2)
     assert arm < 0.95  # It has left the T pose.
-    assert "wave" in [message["text"] for message in stream if message.get("type") == "gesture"]
+    assert [each["text"] for each in requests if each["op"] == "say"] == ["[wave] Hello there!"]
     assert all(message["ok"] for message in stream if "topic" not in message)
     assert any(request["op"] == "body" for request in requests)
     assert {len(each["pcm"]) / 2 / each["rate"] for each in heard()} == {0.01}
