@@ -22,6 +22,9 @@ from cospeech_training.train.resuming import allow_another_learning_rate
 
 _SAVE_SECONDS = 60
 _VALIDATION_BATCHES = 4
+# The fewest steps between validations. A batch costs up to a step, and a large model's step can
+# take a minute on a CPU, so validating at every save would take most of the time.
+_VALIDATION_GAP = 10 * _VALIDATION_BATCHES
 
 
 def start_accelerator() -> Accelerator:
@@ -65,13 +68,15 @@ def fit(
         groups = clips.batch(np.random.default_rng(key))
         return [group.share(rows, accelerator.device) for group in groups]
 
-    def save(curves: Curves) -> None:
+    def validate(curves: Curves) -> None:
         check = Objective(average, settings, lesson)
         with torch.no_grad():
             losses = [check(batch(held_out, [n], slice(None))) for n in range(_VALIDATION_BATCHES)]
         validation = torch.stack(losses).mean().item()
         curves.add("loss/validation", validation, checkpoint.step)
         progress.set_postfix(validation=f"{validation:.5f}")
+
+    def save(curves: Curves) -> None:
         _store(checkpoint, model, optimisers)
         checkpoint.tensors[role] = average.state_dict()
         checkpoint.save(run)
@@ -79,7 +84,8 @@ def fit(
 
     steps = range(checkpoint.step, settings.steps)
     progress = tqdm(steps, role, settings.steps, initial=steps.start, disable=curves is None)
-    saved_at, bfloat16 = time.monotonic(), _uses_bfloat16(precision)
+    saved_at, validated_step = time.monotonic(), checkpoint.step
+    bfloat16 = _uses_bfloat16(precision)
     for step in progress:
         torch.manual_seed(hash((seed, step, accelerator.process_index)))  # for dropout
         # With no cache, weights cast for a rollout without gradients are never used for learning.
@@ -101,7 +107,11 @@ def fit(
         checkpoint.step = step + 1
         if curves:
             curves.add("loss/train", loss.item(), checkpoint.step)
-            if checkpoint.step == settings.steps or time.monotonic() - saved_at > _SAVE_SECONDS:
+            is_last = checkpoint.step == settings.steps
+            if is_last or time.monotonic() - saved_at > _SAVE_SECONDS:
+                if is_last or checkpoint.step - validated_step >= _VALIDATION_GAP:
+                    validate(curves)
+                    validated_step = checkpoint.step
                 save(curves)
                 saved_at = time.monotonic()
     accelerator.end_training()
