@@ -50,12 +50,6 @@ def mirrored(poses: np.ndarray) -> np.ndarray:
     return flipped
 
 
-def ease(phase: np.ndarray) -> np.ndarray:
-    """From 0 to 1, starting and ending at rest."""
-    phase = phase.clip(0, 1)
-    return phase * phase * (3 - 2 * phase)
-
-
 class Stance:
     """Legs that keep the feet of `rest` planted while the pelvis sways.
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from cospeech.gestures.standing import standing
+from cospeech.perform.layers.ramp import smooth_step
 from cospeech.speech.foresight import NOTICE
 from cospeech.speech.prosody import COLUMN, DICE, STRESS_FRAMES
 from cospeech_client.wire import FPS
@@ -48,7 +49,8 @@ class Track:
         """With `lateness` above 1 it gathers speed and stops sharply; below 1 it trails off."""
         first, end = int(start), int(start + frames + self._lag.max()) + 1
         phase = ((np.arange(first, end)[:, None] - start - self._lag) / frames).clip(0, 1)
-        done = body.ease(phase**lateness if lateness >= 1 else 1 - (1 - phase) ** (1 / lateness))
+        warped = phase**lateness if lateness >= 1 else 1 - (1 - phase) ** (1 / lateness)
+        done = smooth_step(warped, 0, 1)
         self.poses[first:end] += done[..., None] * (goal - self.poses[first:end])
         if bow is not None:
             self.poses[first:end] += (4 * done * (1 - done))[..., None] * bow
@@ -115,7 +117,7 @@ class Choreographer:
         weights[:, body.TRUNK + body.HEAD] = talking[:, None] * (0.6 + 0.4 * min(intensity, 1))
         for rows in (body.LEFT_LIMB, body.RIGHT_LIMB):
             bent = np.linalg.norm((poses - self._rest)[:, rows[2]], axis=-1) / _FAR
-            weights[:, rows] = 0.9 * body.ease(bent)[:, None]
+            weights[:, rows] = 0.9 * smooth_step(bent, 0, 1)[:, None]
         textures = _strung(self._library.textures, len(poses), rng)
         return textures * weights[..., None] * manner.size**0.6
 
@@ -199,7 +201,7 @@ def _strung(clips: list[np.ndarray], frames: int, rng: np.random.Generator) -> n
         clip = clips[rng.integers(len(clips))]
         clip = clip[rng.integers(len(clip) // 2) :]
         clip = (body.mirrored(clip) if rng.random() < 0.5 else clip)[: frames - at]
-        fade = body.ease(np.arange(len(clip)) / FPS)[:, None, None] if at else 1
+        fade = smooth_step(np.arange(len(clip)), 0, FPS)[:, None, None] if at else 1
         offsets[at : at + len(clip)] += fade * (clip - offsets[at : at + len(clip)])
         at += len(clip) - FPS if at + len(clip) < frames else len(clip)
     return offsets

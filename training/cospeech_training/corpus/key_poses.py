@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cospeech.perform.layers.ramp import smooth_step
 from cospeech.pose import rotations as quat
 from cospeech.pose.arm_ik import solve_arm, unit
 from cospeech_training.corpus import body
@@ -127,7 +128,7 @@ def limb_keys(
     fingers = finger_poses(shapes, own_dice, share, min(manner.size, 1) ** 0.25, swing)
 
     poses = np.concatenate([rest[:1] + shoulders, arms, fingers], 2)
-    lifted = raised * body.ease(np.array(intensity / 0.4))
+    lifted = raised * smooth_step(np.array(intensity), 0, 0.4)
     ready, middle, struck = rest + lifted[:, None, None] * (poses - rest)
     return Keys(ready, middle - (ready + struck) / 2, struck, raised)
 
@@ -142,7 +143,7 @@ def _roles(beats: Beats, side: int, manner: Manner) -> tuple[np.ndarray, np.ndar
     alone = opening | (other == -1)
     leads &= ~(alone & (dice.lead == 0) & (side == 2 * dice.other + 1))
     other = np.where(opening, -1, other)
-    strong = body.ease((beats.stress - 0.38) / 0.32)  # A strong beat draws the other hand in.
+    strong = smooth_step(beats.stress, 0.38, 0.7)  # A strong beat draws the other hand in.
     following = np.where(other == 1, 0.5 + 0.4 * strong, 0.75 * strong * min(manner.size, 1))
     share = np.where(leads, 0.9 + 0.1 * np.abs(dice.lead), following)
     # Now and then a long turn goes on with the hands down, until something matters.
