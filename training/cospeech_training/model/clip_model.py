@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -45,17 +46,19 @@ class ClipModel(nn.Module, ABC):
 
     def bound(self, seed: Tensor, speech: Tensor, speaker: Tensor) -> diffusion.Denoise:
         """The function that the samplers call, with the conditions embedded once."""
-        terms = self.terms(seed, speech, speaker)
-        return lambda noisy, step: self.denoiser(
-            noisy, torch.full((1,), step, device=noisy.device), terms
-        ).float()
+        return partial(self._denoise, self.terms(seed, speech, speaker))
+
+    def _denoise(self, terms: Terms, noisy: Tensor, step: int) -> Tensor:
+        return self.denoiser(noisy, torch.full((1,), step, device=noisy.device), terms).float()
 
     def as_teacher(self, seed: Tensor, speech: Tensor, speaker: Tensor) -> diffusion.Denoise:
         """Like `bound`, with the two passes of guidance that a student learns to do in one."""
         if not self.guided:
             return self.bound(seed, speech, speaker)
+        terms = self.terms(seed, speech, speaker)  # Only the speaker differs between the passes.
         return lambda noisy, step: diffusion.guided(
-            lambda who: self.bound(seed, speech, who)(noisy, step), speaker
+            lambda who: self._denoise(terms._replace(speaker=self.speaker_term(who)), noisy, step),
+            speaker,
         )
 
     def sample(
