@@ -1,23 +1,33 @@
 """From a GENEA-shaped data set to a running bundle, and on from that bundle."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
-from cospeech.audio.files import write_wav
+from cospeech.audio.files import read_audio, write_wav
 from cospeech.cli import main
 from cospeech.errors import UserError
 from cospeech.formats.bvh_reader import read_bvh
 from cospeech.formats.npz import read_npz
 from cospeech.model.backends import error_of, open_backend
 from cospeech.model.runtime import Model
+from cospeech.offline import Speech, gesture
 from cospeech.perform.schedule import LIVE
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.humanoid import joints_named
+from cospeech.pose.joint_matrices import joint_transforms
+from cospeech.speech.features import first_sample
+from cospeech.speech.hearing import hear
+from cospeech.speech.paper.encoder import SpeechEncoder
+from cospeech.speech.words import Word
+from cospeech_exporter import bench
 from cospeech_exporter.export import export_bundle
 from cospeech_training.data import genea
+from cospeech_training.data import prepare as preparing
 from cospeech_training.data.prepared import Prepared
 from cospeech_training.train.checkpoint import load_checkpoint
 from paper_speech.stand_ins import tiny_encoder, tiny_vectors
@@ -40,6 +50,15 @@ def work(tmp_path_factory, model, voice):
     write_wav(work / "speech" / "one.wav", np.resize(voice, 100000))
     (work / "speech" / "one.tsv").write_text("0\t1\thello")
     return work
+
+
+@pytest.fixture(scope="module")
+def wide_bundle(work):
+    checkpoint = load_checkpoint(work / "student")
+    checkpoint.sizes = replace(checkpoint.sizes, width=256, feed_forward=1024)
+    checkpoint.tensors = dict.fromkeys(["teacher", "student"], checkpoint.model().state_dict())
+    export_bundle(checkpoint, work / "wide")
+    return work / "wide"
 
 
 def test_prepared_data_has_the_papers_shape(work):
@@ -100,6 +119,42 @@ def test_distilling_from_speech_alone(work):
     assert not torch.equal(made.tensors["student"][name], made.tensors["teacher"][name])
 
 
+def test_prepare_encodes_each_window_once(work, tmp_path, monkeypatch):
+    audio = read_audio(work / "speech" / "one.wav")  # two windows, ending inside frame 188
+    words, teacher = [Word("hello", 0, 1)], Model(work / "bundle", "ddpm", 3)
+    stream = GestureStream(teacher, seed=preparing._seed("one"), native=True)
+    windows, encode = [], SpeechEncoder.states
+
+    def counted(encoder, window):
+        windows.extend([window] if window.any() else [])  # A stream starts after a silence.
+        return encode(encoder, window)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SpeechEncoder, "states", counted)
+        patch.setattr(preparing, "worker_pool", ThreadPoolExecutor)
+        preparing.prepare(work / "speech", tmp_path, None, work / "bundle", 3, workers=1)
+    assert len(windows) == 2
+
+    [take] = map(np.load, tmp_path.glob("takes/*.npz"))
+    speech = hear(teacher.bundle.hearing, audio, words)
+    assert np.array_equal(take["speech"][:, 0], speech.astype(np.float16))
+    stream.set_style(teacher.bundle.speakers[take["speaker"].argmax()])
+    motion = gesture(stream, Speech([audio[: first_sample(187)]], words))
+    rotations, _ = joint_transforms(take["rows"])
+    assert np.allclose(np.abs((rotations * motion.rotations).sum(-1)), 1, atol=1e-6)
+    assert np.array_equal(take["rows"][:, :3], motion.root)
+
+
+def test_the_benchmark_names_the_cpu_and_times_both_precisions(wide_bundle):
+    rows = list(bench.paper(wide_bundle, "cpu", 0.05))
+    assert [row.name.partition("(")[2].rstrip(")").split(",")[0] for row in rows] == [
+        *3 * ["int8"],
+        *3 * ["float32"],
+    ]
+    assert re.fullmatch(r".+, with(out)? VNNI", rows[0].note)
+    assert rows[3].note == f"{rows[0].note}; cpu takes this"
+
+
 def test_a_paper_teacher_teaches_a_live_model(work, tmp_path):
     teacher = ["--model", work / "bundle", "--teacher-steps", 3, "--workers", 1]
     cospeech("prepare", work / "speech", "-o", tmp_path / "data", "--recipe", "starter", *teacher)
@@ -144,12 +199,8 @@ def test_prepare_refuses_to_keep_another_hearing(work, tmp_path, capsys):
     assert "another speech encoder" in refusal(capsys, *options, "--model", other)
 
 
-def test_a_wide_student_gets_an_int8_graph(work, tmp_path):
-    checkpoint = load_checkpoint(work / "student")
-    checkpoint.sizes = replace(checkpoint.sizes, width=256, feed_forward=1024)
-    checkpoint.tensors = dict.fromkeys(["teacher", "student"], checkpoint.model().state_dict())
-    export_bundle(checkpoint, tmp_path)
-    sizes = [(tmp_path / name).stat().st_size for name in ("student.int8.onnx", "student.onnx")]
+def test_a_wide_student_gets_an_int8_graph(wide_bundle):
+    sizes = [(wide_bundle / name).stat().st_size for name in ("student.int8.onnx", "student.onnx")]
     assert sizes[0] < 0.7 * sizes[1]
-    bundle = Model(tmp_path).bundle
+    bundle = Model(wide_bundle).bundle
     assert 1e-4 < error_of(open_backend("cpu-int8", bundle, True, 1), bundle, True) < 0.05

@@ -22,10 +22,11 @@ from cospeech.offline import Speech, gesture
 from cospeech.perform.stream import GestureStream
 from cospeech.pose.encoding import SEED_FRAMES, Codec
 from cospeech.pose.joint_matrices import JointCodec, joint_rows
+from cospeech.pose.motion import Motion
 from cospeech.pose.rig import Rig
 from cospeech.pose.spline import TOKEN_FRAMES
-from cospeech.speech.features import SAMPLE_RATE, whole_frames
-from cospeech.speech.hearing import WINDOW_FRAMES, hear
+from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
+from cospeech.speech.hearing import WINDOW_FRAMES, Hearing, hear
 from cospeech.speech.transcripts import read_words
 from cospeech.speech.words import Word
 from cospeech_client.wire import FPS, Skeleton
@@ -162,31 +163,38 @@ def hearing_in(out: Path) -> parts.Part | None:
 
 def _provide_hearing(out: Path, hearing: parts.Part, model: Path | None) -> Path | None:
     """Put the hearing's files in `out`. Returns a word table that must wait to replace another."""
-    words, folder = out / bundle.WORDS, out / bundle.HEARING
     if (present := hearing_in(out)) not in (None, hearing):
         other = "the other recipe" if parts.PAPER in (present, hearing) else "another hearing"
         raise UserError(f"{out} was prepared for {other}; choose a new folder")
-    if hearing != parts.PAPER:
-        if hearing != parts.CAUSAL or not model:
-            return None
-        table = bundle.Bundle(model).checked(bundle.WORDS).read_bytes()
-        replaces = words.exists() and words.read_bytes() != table
-        path = out / "takes" / bundle.WORDS if replaces else words
-        if not path.exists() or path.read_bytes() != table:
-            with written_whole(path) as scratch:
-                scratch.write_bytes(table)
-        return path if replaces else None
-    if not folder.exists():
-        if not model:
-            raise UserError("the paper recipe needs word vectors; give --word-vectors or --model")
+    if hearing == parts.PAPER:
+        _provide_encoder(out, model)
+    return _provide_word_table(out, model) if hearing == parts.CAUSAL and model else None
+
+
+def _provide_encoder(out: Path, model: Path | None) -> None:
+    """`out` keeps the speech encoder and word vectors that it has, or takes those of `model`."""
+    folder = out / bundle.HEARING
+    if model and not folder.exists():
         with written_whole(folder) as scratch:
             link_tree(model / bundle.HEARING, scratch)
-    elif model and not same_hearing(folder, model / bundle.HEARING):
+    if not folder.exists():
+        raise UserError("the paper recipe needs word vectors; give --word-vectors or --model")
+    if model and not same_hearing(folder, model / bundle.HEARING):
         raise UserError(
             f"{out} has another speech encoder or other word vectors than {model}; "
             "choose a new folder"
         )
-    return None
+
+
+def _provide_word_table(out: Path, model: Path) -> Path | None:
+    """Copy the model's. If `out` has another, its arrays still need that, so the copy waits."""
+    table, present = bundle.Bundle(model).checked(bundle.WORDS).read_bytes(), out / bundle.WORDS
+    must_wait = present.exists() and present.read_bytes() != table
+    path = out / "takes" / bundle.WORDS if must_wait else present
+    if not path.exists() or path.read_bytes() != table:
+        with written_whole(path) as scratch:
+            scratch.write_bytes(table)
+    return path if must_wait else None
 
 
 def _speakers(data: DataSet, given: Description | None, fixed: bool) -> list[str]:
@@ -236,27 +244,31 @@ def _take(plan: _Plan, recording: Recording) -> Take:
     if seconds * FPS < SEED_FRAMES + WINDOW_FRAMES:
         raise UserError(f"it lasts {seconds:.1f} s, and a clip takes 5")
     words = read_words(recording.words, seconds) if recording.words else []
-    speaker, has_fingers = recording.speaker, recording.has_fingers
     if recording.motion:
         captured = read_motion(recording.motion, plan.bone_map)
         if abs(len(captured.motion) / FPS - seconds) > _MISMATCH_SECONDS:
             raise UserError(
                 f"its motion lasts {len(captured.motion) / FPS:.1f} s, its audio {seconds:.1f} s"
             )
-        has_fingers &= captured.has_fingers
+        speaker, has_fingers = recording.speaker, recording.has_fingers and captured.has_fingers
         rows = _rows(plan, captured)
+        speech = _speech_values(_open_hearing(*plan.hearing), recording.name, audio, words)
     else:
-        speaker, rows = _taught(plan, recording.name, audio, words)
+        speaker, rows, speech = _taught(plan, recording.name, audio, words)
+        has_fingers = recording.has_fingers
     if not np.isfinite(rows).all():
         raise UserError("its motion is not finite")
-    # One model serves both live and known speech, so a take stands for each in turn.
-    seed = _seed(recording.name)
-    sighted = (np.arange(whole_frames(len(audio))) // _TURN_FRAMES + seed) % 2 == 0
-    speech = hear(_open_hearing(*plan.hearing), audio, words, seed, sighted)
     token_frames = 1 if plan.skeleton else TOKEN_FRAMES
     return paired(
         rows, speech, token_frames, speaker_vector(plan.speakers, {speaker: 1}), has_fingers
     )
+
+
+def _speech_values(hearing: Hearing, name: str, audio: np.ndarray, words: list[Word]) -> np.ndarray:
+    # One model serves both live and known speech, so a take stands for each in turn.
+    seed = _seed(name)
+    sighted = (np.arange(whole_frames(len(audio))) // _TURN_FRAMES + seed) % 2 == 0
+    return hear(hearing, audio, words, seed, sighted)
 
 
 def _seed(name: str) -> int:
@@ -271,8 +283,10 @@ def _rows(plan: _Plan, captured: Captured) -> np.ndarray:
     )
 
 
-def _taught(plan: _Plan, name: str, audio: np.ndarray, words: list[Word]) -> tuple[str, np.ndarray]:
-    """The teacher's motion for the speech, as one of its speakers picked by the take's name."""
+def _taught(
+    plan: _Plan, name: str, audio: np.ndarray, words: list[Word]
+) -> tuple[str, np.ndarray, np.ndarray]:
+    """A speaker picked by the take's name, the teacher's motion as them, and the speech values."""
     model, seed = _open_model(plan.teacher, "ddpm", plan.teacher_steps), _seed(name)
     speakers = [speaker for speaker in model.bundle.speakers if speaker in plan.speakers]
     if not speakers:
@@ -280,13 +294,33 @@ def _taught(plan: _Plan, name: str, audio: np.ndarray, words: list[Word]) -> tup
     speaker = speakers[seed % len(speakers)]
     stream = GestureStream(model, seed=seed, native=True)  # the model's own motion, with no layers
     stream.set_style({speaker: 1})
+    # `_provide_encoder` has checked that a teacher with a speech encoder has the data's.
+    shares_encoder = plan.hearing[0] == model.bundle.manifest.hearing == parts.PAPER
+    hearing = model.bundle.hearing if shares_encoder else _open_hearing(*plan.hearing)
+    speech = _speech_values(hearing, name, audio, words)
+    if shares_encoder:  # The encoder is slow, so the teacher is given what it has just made.
+        stream.draft.memory.extractor = _ReadyFeatures(speech[:, : hearing.feature_count])
+        audio = audio[: first_sample(len(speech))]
     motion = gesture(stream, Speech([audio], words))
-    if not isinstance(model.bundle.codec, JointCodec):
-        return speaker, _rows(plan, Captured(motion))
+    return speaker, _taught_rows(plan, model.bundle.codec, motion), speech
+
+
+@dataclass(frozen=True, eq=False)
+class _ReadyFeatures:
+    """An extractor for a recording whose features have been worked out already."""
+
+    features: np.ndarray  # (frames, values)
+
+    def extract(self, samples: np.ndarray, first_frame: int) -> np.ndarray:
+        return self.features[first_frame : whole_frames(first_sample(first_frame) + len(samples))]
+
+
+def _taught_rows(plan: _Plan, codec: Codec, motion: Motion) -> np.ndarray:
+    """`motion` is on the skeleton of the teacher's `codec`."""
+    if not isinstance(codec, JointCodec):
+        return _rows(plan, Captured(motion))
     translations = np.tile(motion.skeleton.offsets, (len(motion), 1, 1))
     translations[:, 0] = motion.root
     if plan.skeleton:
-        return speaker, joint_rows(motion.rotations, translations)
-    return speaker, _rows(
-        plan, Captured(model.bundle.codec.rig.to_humanoid(motion.rotations, translations))
-    )
+        return joint_rows(motion.rotations, translations)
+    return _rows(plan, Captured(codec.rig.to_humanoid(motion.rotations, translations)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.files import check_format, file_checksum
-from cospeech.speech.hearing import Prosody, WithoutForesight
+from cospeech.speech.hearing import Extractor, Prosody, WithoutForesight
 from cospeech.speech.paper import vectors
 from cospeech.speech.paper.encoder import SpeechEncoder
 from cospeech.speech.paper.extractor import PITCH_COLUMN, SIGNAL_VALUES, PaperExtractor
@@ -49,12 +49,13 @@ class PaperHearing(WithoutForesight):
 
     def extract_together(
         self,
-        extractors: Sequence[PaperExtractor],
+        extractors: Sequence[Extractor],
         blocks: Sequence[np.ndarray],
         first_frames: Sequence[int],
     ) -> np.ndarray:
         """One stream at a time: the encoder is bound by its matrix products, not by calls."""
-        return np.array(list(map(PaperExtractor.extract, extractors, blocks, first_frames)))
+        streams = zip(extractors, blocks, first_frames, strict=True)
+        return np.array([extractor.extract(block, first) for extractor, block, first in streams])
 
     def word_track(self) -> PaperWordTrack:
         return PaperWordTrack(self._look_up, self.word_count - len(FLAGS))
