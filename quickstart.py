@@ -4,6 +4,7 @@ python quickstart.py demo
 python quickstart.py test
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -28,7 +29,9 @@ def main(arguments: list[str]) -> int:
         npm, web = shutil.which("npm"), CHECKOUT / "clients/web"
         if npm and (failure := subprocess.call([npm, "ci", "--ignore-scripts"], cwd=web)):
             return failure
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=CHECKOUT)
+        # Many tests wait on a clock, so there is one more process than there are cores.
+        together = ["-n", str(min((os.cpu_count() or 1) + 1, 8)), "--dist", "loadfile"]
+        return subprocess.call([PYTHON, "-m", "pytest", *(arguments[1:] or together)], cwd=CHECKOUT)
     return subprocess.call([PYTHON, "-m", "cospeech", *arguments])
 
 

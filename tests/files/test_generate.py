@@ -213,6 +213,7 @@ def test_a_folder_gives_a_file_each_and_reports_the_bad_one(generate, folder, ca
         ("generate a.wav -o out.npz --words late.tsv", "the audio lasts 4.5 s"),
         ("generate a.wav -o out.npz --model twins", "has no manifest.json"),
         ("generate a.wav -o out.glb --rig rig.bvh", "rig.bvh is a BVH rig, which has no mesh"),
+        ("generate a.wav -o out.bvh --rig handless.bvh", "lacks these bones: leftHand, rightHand"),
         ("generate a.wav -o out.bvh --rig armless.bvh", "lacks these bones: leftLowerArm"),
         ("generate a.wav -o twins/../rig.bvh --rig rig.bvh", "also an input"),
         ("generate film.mp4 -o film.mp4", "also an input"),
@@ -232,6 +233,7 @@ def test_a_mistake_is_one_line_and_changes_no_file(folder, capsys, command, caus
     write_sound(folder / "film.mp4", VOICE[:4000], codec="aac")
     (folder / "late.tsv").write_text("1000\t1500\tmilliseconds\n")
     (folder / "rig.bvh").write_text(rigs.bvh_text(rigs.character()))
+    (folder / "handless.bvh").write_text(rigs.bvh_text(rigs.character(without="Hand")))
     (folder / "armless.bvh").write_text(
         rigs.bvh_text(rigs.character(without="Arm|Hand|Thumb|Index|Middle|Ring|Little"))
     )

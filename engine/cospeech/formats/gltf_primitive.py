@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cospeech.errors import needs_extra
 from cospeech.formats.glb import Glb
 
 DRACO = "KHR_draco_mesh_compression"
@@ -57,7 +58,8 @@ class Primitive:
 
     @cached_property
     def _draco_mesh(self) -> Any:
-        import DracoPy
+        with needs_extra("draco"):
+            import DracoPy
 
         try:
             return DracoPy.decode(bytes(self.glb.view(self._draco["bufferView"])))

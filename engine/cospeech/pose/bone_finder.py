@@ -104,7 +104,12 @@ def _limbs(tree: BoneTree, known: Mapping[str, int]) -> np.ndarray:
 
 
 def _stands_in(part: str, meanings: Mapping[str, float], twins: Mapping[str, float]) -> bool:
-    """Whether a joint is named as another part while its twin is not. The part is then missing."""
+    """Whether a joint is named as another part while its twin is not. The part is then missing.
+
+    So is a limb's part that is named as a finger.
+    """
+    if meanings and meanings.keys() <= FINGER_BONES.keys():
+        return True
     sure = meanings.get(part, 0)
     return sure < max(meanings.values(), default=0) and sure + 0.1 < twins.get(part, 0) < STATED
 
