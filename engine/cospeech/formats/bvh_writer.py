@@ -1,5 +1,6 @@
 """Write BVH files, and put motion into their channels."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from cospeech_client.wire import FPS, Skeleton
 
 _POSITIONS = ["Xposition", "Yposition", "Zposition"]
 _ROTATIONS = ["Zrotation", "Xrotation", "Yrotation"]
+_ROTATIONS_AT_ONCE = 8192  # More would only take memory.
 _HUMANOID_TIPS = {"head": (0, 0.2, 0), "leftToes": (0, 0, 0.06), "rightToes": (0, 0, 0.06)}
 
 
@@ -83,17 +85,31 @@ def animated_bvh(
             channels[joint] = [n for n in channels[joint] if "pos" in n.lower()] + _ROTATIONS
     positions = _positions(rig, translations, channels)
 
+    eulers = _euler_tracks({j: (q, _axes(channels[j], "rotation")) for j, q in turns.items()})
+
     values = np.zeros((len(motion), sum(map(len, channels))), np.float32)
     columns = iter(values.T)
     for joint, names in enumerate(channels):
         position = positions.get(joint, rig.skeleton.offsets[joint])
-        angles = iter(
-            euler_degrees(turns[joint], _axes(names, "rotation")).T if joint in turns else ()
-        )
+        angles = iter(eulers.get(joint, ()))
         for name in names:
             is_position = _axes([name], "position")
             next(columns)[:] = position[..., is_position[0]] if is_position else next(angles, 0)
     return replace(template, channels=channels, values=values, frame_time=1 / FPS)
+
+
+def _euler_tracks(turns: Mapping[int, tuple[np.ndarray, list[int]]]) -> dict[int, np.ndarray]:
+    """By joint, (3, frames) degrees from its rotations and axes. Alike joints share one call."""
+    alike = defaultdict(list)
+    for joint, (rotations, axes) in turns.items():
+        alike[len(rotations), *axes].append(joint)
+    tracks = {}
+    for (frames, *axes), joints in alike.items():
+        step = 1 + _ROTATIONS_AT_ONCE // max(frames, 1)
+        for batch in (joints[first : first + step] for first in range(0, len(joints), step)):
+            degrees = euler_degrees(np.array([turns[joint][0] for joint in batch]), axes)
+            tracks.update(zip(batch, degrees.mT.astype(np.float32), strict=True))
+    return tracks
 
 
 def _positions(
@@ -123,18 +139,19 @@ def _positions(
 
 
 def euler_degrees(rotations: np.ndarray, axes: Sequence[int]) -> np.ndarray:
-    """(frames, 4) -> (frames, 3) intrinsic angles about `axes`, with no jumps of a whole turn.
+    """(..., frames, 4) -> (..., frames, 3) intrinsic angles about `axes`. None jumps a turn.
 
     The outer angles come from their sum and difference, which stays exact in gimbal lock
     (Bernardes and Viollet 2022).
     """
     handedness = 1 if (axes[1] - axes[0]) % 3 == 1 else -1
-    x, y, z, w = rotations[:, [*axes, 3]].T.astype(np.float64)
+    x, y, z, w = np.moveaxis(rotations, -1, 0)[[*axes, 3]].astype(np.float64)
     z = z * handedness
     half_sum, half_difference = np.arctan2(x + z, w + y), np.arctan2(x - z, w - y)
     middle = 2 * np.arctan2(np.hypot(w + y, x + z), np.hypot(w - y, x - z)) - np.pi / 2
     angles = [half_sum + half_difference, middle, handedness * (half_sum - half_difference)]
-    return np.degrees(np.unwrap((np.array(angles) + np.pi) % (2 * np.pi) - np.pi)).T
+    unwrapped = np.unwrap((np.array(angles) + np.pi) % (2 * np.pi) - np.pi)
+    return np.moveaxis(np.degrees(unwrapped), 0, -1)
 
 
 def _decimal_rows(values: np.ndarray) -> str:

@@ -1,8 +1,8 @@
 """The binary glTF container, which GLB, VRM and VRMA files share."""
 
-import copy
 import json
 import math
+import pickle
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,8 +74,8 @@ class Glb:
             "count": len(values),
         }
         if bounds:
-            rows = values.reshape(len(values), -1)
-            accessor |= {"min": rows.min(0).tolist(), "max": rows.max(0).tolist()}
+            columns = values.reshape(len(values), -1).T.copy()  # NumPy is slow across short rows.
+            accessor |= {"min": columns.min(1).tolist(), "max": columns.max(1).tolist()}
         return self.add("accessors", accessor)
 
     def accessor(self, index: int, decoded: np.ndarray | None = None) -> np.ndarray:
@@ -131,7 +131,8 @@ class Glb:
         return np.ndarray((count, width), dtype, data, place.get("byteOffset", 0), strides)
 
     def copy(self) -> "Glb":
-        return Glb(copy.deepcopy(self.document), list(self.blocks))
+        # For plain data, this is several times as fast as `copy.deepcopy`.
+        return Glb(pickle.loads(pickle.dumps(self.document)), list(self.blocks))
 
     def to_bytes(self) -> bytes:
         return b"".join(self._pieces())

@@ -10,6 +10,7 @@ import numpy as np
 from cospeech.perform.layer import Context, Direction, Frames, Point
 from cospeech.pose import rotations as quat
 from cospeech.pose.humanoid import HUMANOID, JOINT
+from cospeech.speech.hearing import WINDOW_FRAMES
 from cospeech_client.wire import FPS
 
 _HEAD = JOINT["head"]  # The joints up to it form one chain, from the hips.
@@ -123,8 +124,18 @@ def _filters(frames: int) -> np.ndarray:
     Its columns take each lag's last value, the target in each frame, and the model's angle in each.
     Its rows give the turn in each frame, then the trunk's, then the model's wander, then the lags.
     """
+    longest = max(frames, WINDOW_FRAMES)  # A shorter step's matrix is a part of a longer one's.
+    columns = np.r_[: _LAGS + frames, _LAGS + longest : _LAGS + longest + frames]
+    lags = _lags_by_frame(longest)[:frames].take(columns, 2)
+    model = np.eye(frames, len(columns), _LAGS + frames)
+    return np.concatenate([lags[:, -3], lags[:, -2], model - lags[:, -1], lags[-1]])
+
+
+@lru_cache(maxsize=2)
+def _lags_by_frame(frames: int) -> np.ndarray:
+    """(frames, lags, inputs): each lag after each frame, as a sum of the columns of `_filters`."""
     inputs = np.eye(_LAGS + 2 * frames)
-    lags, rows = inputs[:_LAGS].copy(), np.empty((3, frames, len(inputs)))
+    lags, by_frame = inputs[:_LAGS].copy(), np.empty((frames, _LAGS, len(inputs)))
     rates = 1 - np.exp(-1 / (FPS * np.array([*_TURN_LAGS, _TRUNK_LAG, _HABIT_LAG])))
     for frame, model in enumerate(inputs[_LAGS + frames :]):
         followed = inputs[_LAGS + frame]
@@ -132,8 +143,8 @@ def _filters(frames: int) -> np.ndarray:
             lag += rate * (followed - lag)
             followed = lag
         lags[-1] += rates[-1] * (model - lags[-1])
-        rows[:, frame] = lags[-3], lags[-2], model - lags[-1]
-    return np.concatenate([*rows, lags])
+        by_frame[frame] = lags
+    return by_frame
 
 
 def _facing(rotations: np.ndarray) -> np.ndarray:

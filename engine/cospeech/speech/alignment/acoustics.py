@@ -106,16 +106,14 @@ def phone_states(phone: str, before: str, after: str, first: bool, last: bool) -
 
 def _likelihoods(features: np.ndarray) -> np.ndarray:
     """(streams, frames, cepstra) -> (frames, states)."""
-    gaussians, mixtures = _model()
+    gaussians, mixtures, columns = _model()
     terms = np.concatenate([features**2, features, np.ones_like(features[..., :1])], -1)
     densities = terms @ gaussians  # logs, (streams, frames, phones * Gaussians)
     densities -= densities.max(-1, keepdims=True)
-    np.exp(np.maximum(densities, -25, out=densities), out=densities)  # Denormals would be slow.
+    np.exp(densities.clip(-25, 0, out=densities), out=densities)  # Denormals would be slow.
     by_phone = densities.reshape(_STREAMS, -1, len(PHONES), _GAUSSIANS)
-    likelihoods = np.empty((features.shape[1], STATES), np.float32)
-    for phone, (states, weights) in enumerate(mixtures):
-        likelihoods[:, states] = (by_phone[:, :, phone] @ weights).prod(0)
-    return np.log(likelihoods + 1e-36)
+    parts = [(by_phone[:, :, phone] @ weights).prod(0) for phone, weights in enumerate(mixtures)]
+    return np.log(np.concatenate(parts, 1) + 1e-36).take(columns, 1)
 
 
 @cache
@@ -136,9 +134,9 @@ def _triphones() -> np.ndarray:
 
 
 @cache
-def _model() -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
-    """Each Gaussian's log density as factors of (x^2, x, 1), and each phone's states with their
-    mixture weights, (streams, Gaussians, states)."""
+def _model() -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
+    """Each Gaussian's log density as factors of (x^2, x, 1), each phone's mixture weights,
+    (streams, Gaussians, its states), and each state's column when those lie side by side."""
     shape = (len(PHONES), _STREAMS, _GAUSSIANS, _CEPSTRA)
 
     def read(name: str) -> np.ndarray:
@@ -157,11 +155,9 @@ def _model() -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
     stored = np.fromfile(MODEL_FOLDER / "sendump", np.uint8)[-_STREAMS * _GAUSSIANS * STATES :]
     stored = stored.reshape(_STREAMS, _GAUSSIANS, STATES)
     weight_of = (1.0001 ** (-1024.0 * np.arange(256))).astype(np.float32)
-    mixtures = []
-    for phone in range(len(PHONES)):
-        states = np.flatnonzero(np.bincount(_triphones()[:, phone].ravel()))
-        mixtures.append((states, weight_of[stored.take(states, -1)]))
-    return gaussians.swapaxes(1, 2).copy(), mixtures
+    states = [np.flatnonzero(np.bincount(own.ravel())) for own in _triphones().swapaxes(0, 1)]
+    mixtures = [weight_of[stored.take(own, -1)] for own in states]
+    return gaussians.swapaxes(1, 2).copy(), mixtures, np.concatenate(states).argsort()
 
 
 @cache
