@@ -25,7 +25,7 @@ from cospeech.speech.transcripts import NoTimes, read_words
 from cospeech.speech.words import Word
 from cospeech_client.wire import FPS
 
-_find_model = cache(find_model)  # so that a folder of files tries one download, not one each
+find_vosk_model = cache(find_model)  # so that a folder of files tries one download, not one each
 _WRISTS = joints_named("Hand")
 _LOWERED = 0.2  # metres from rest, within which a wrist has mostly come down
 _LOWERING = FPS // 2  # the most frames that the model is given to lower its arms by itself
@@ -51,7 +51,7 @@ def read_speech(
     blocks = _read_blocks(audio)
     if words:
         return Speech(blocks, timed_words(words, blocks, tier))
-    folder = _find_model(vosk_model) if recognition else None
+    folder = find_vosk_model(vosk_model) if recognition else None
     return Speech(blocks, recognise(blocks, folder) if folder else [])
 
 

@@ -1,11 +1,15 @@
 """`generate` on a folder, its options for words, and the choice among transcripts."""
 
 import json
+import re
+import threading
 
 import numpy as np
 import pytest
 
+from cospeech import sharing
 from cospeech.cli import main
+from cospeech.commands import _generating
 from cospeech.formats.npz import read_npz
 from files.sounds import voice, write_sound
 
@@ -39,6 +43,36 @@ def test_a_captured_take_is_replaced_only_with_overwrite(source, capsys):
     assert (source / "b.bvh").read_text().startswith("HIERARCHY")
     assert main([*command, "--overwrite"]) == 0
     assert (source / "a.bvh").read_text().startswith("HIERARCHY")
+
+
+@pytest.mark.parametrize("output", [["-o", "all.glb"], ["-o", ".", "--format", "bvh"]])
+def test_sharing_the_work_changes_no_file_and_no_message(source, monkeypatch, capsys, output):
+    for number in range(4):
+        write_sound(source / f"b{number}.wav", voice(1 + number / 3))
+    (source / "b2.wav").write_text("no sound")
+
+    def run(name):
+        (folder := source.parent / name).mkdir()
+        monkeypatch.chdir(folder)
+        assert main(["generate", str(source), *output, "--no-recognition", "--seed", "3"]) == 1
+        errors = re.findall("Skipped.*|cospeech:.*", capsys.readouterr().err)
+        return errors, {path.name: path.read_bytes() for path in folder.iterdir()}
+
+    alone = run("alone")
+    monkeypatch.setattr(_generating, "_WORTH_SHARING", 0)
+    monkeypatch.setattr(_generating, "_LEAST_TIMED", 0)
+    monkeypatch.setattr(_generating.Generator, "_helper_count", lambda self: 1)
+    # This process takes no job, so the helper must make the last three lines.
+    take, main_thread = sharing._take, threading.current_thread()
+    monkeypatch.setattr(
+        sharing, "_take", lambda jobs: threading.current_thread() is not main_thread and take(jobs)
+    )
+    made, make = [], _generating.Generator.make
+    monkeypatch.setattr(
+        _generating.Generator, "make", lambda self, job: made.append(job) or make(self, job)
+    )
+    assert run("shared") == alone
+    assert len(made) == 2 and len(alone[0]) == 2
 
 
 def test_every_file_is_used_or_named(source, tmp_path, caplog):

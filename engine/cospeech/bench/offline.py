@@ -1,6 +1,7 @@
 """The Python API, `generate` and the clients."""
 
 import tempfile
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -19,11 +20,12 @@ from cospeech.perform.schedule import AHEAD, LIVE, WINDOW, Schedule
 from cospeech.perform.stream import GestureStream, give_out
 from cospeech.pose.face import FACE
 from cospeech.pose.motion import Motion
-from cospeech.speech.features import first_sample, whole_frames
+from cospeech.speech.features import SAMPLE_RATE, first_sample, whole_frames
 from cospeech_client import wire
 from cospeech_client.wire import FPS
 
 _FORMATS = ("npz", "bvh", "vrma", "glb")
+_LINES = 500  # in a folder
 _STAGES = ("features", "sampler", "poses", "layers")
 
 
@@ -121,6 +123,24 @@ def generate(folder: Path | None, backend: str, scale: float) -> Rows:
             for suffix in [*_FORMATS, "mp4"] if seconds <= 60 else _FORMATS:
                 arguments = ["generate", audio, "-o", Path(scratch, f"out.{suffix}"), *options]
                 yield command(f"generate {seconds:g} s to {suffix}", arguments)
+        yield from _folder_runs(Path(scratch), max(round(_LINES * scale**2), 2), options[2:])
+
+
+def _folder_runs(scratch: Path, count: int, options: Sequence[object]) -> Rows:
+    """Lines of 1 to 4 seconds, each with its timed words."""
+    lines, audio, words = scratch / "lines", speech(60), speech_words(60)
+    for number, seconds in enumerate(np.linspace(1, 4, count)):
+        start = number % 56
+        write_wav(
+            lines / f"{number}.wav", audio[start * SAMPLE_RATE :][: int(seconds * SAMPLE_RATE)]
+        )
+        own = [word for word in words if start <= word.start and word.end <= start + seconds]
+        rows = [f"{word.start - start:.3f}\t{word.end - start:.3f}\t{word.text}\n" for word in own]
+        (lines / f"{number}.tsv").write_text("".join(rows), encoding="utf-8")
+    outputs = {"bvh": [scratch / "bvh", "--format", "bvh"], "one glb": [scratch / "lines.glb"]}
+    for name, output in outputs.items():
+        arguments = ["generate", lines, "-o", *output, "--words", lines, *options]
+        yield command(f"generate {count} short lines to {name}", arguments)
 
 
 def clients(folder: Path | None, backend: str, scale: float) -> Rows:

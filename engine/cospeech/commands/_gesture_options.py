@@ -57,13 +57,18 @@ def open_speech(arguments: argparse.Namespace, audio: Path, words: Path | None) 
 
 
 def open_model(
-    arguments: argparse.Namespace, folder: Path | None, sampler: str | None, steps: int | None
+    arguments: argparse.Namespace,
+    folder: Path | None,
+    sampler: str | None,
+    steps: int | None,
+    threads: int = 0,
 ) -> "Model":
+    """`threads` of 0 takes every core."""
     from cospeech.model.runtime import Model
     from cospeech.perform.schedule import MODES
 
     frames = MODES[arguments.mode].horizon
-    model = Model(folder, sampler, steps, threads=0, backend=arguments.backend, frames=frames)
+    model = Model(folder, sampler, steps, threads, arguments.backend, frames)
     if arguments.backend == "auto" and model.backend != "cpu":
         logging.getLogger("cospeech").info("Backend: %s", model.backend)
     return model

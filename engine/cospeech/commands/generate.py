@@ -5,24 +5,16 @@ import logging
 import os
 import sys
 import unicodedata
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cospeech.commands._gesture_options import (
-    SAMPLERS,
-    add_gesture_options,
-    new_stream,
-    open_model,
-    open_speech,
-)
+from cospeech.commands._gesture_options import SAMPLERS, add_gesture_options
 from cospeech.errors import UserError
 
 if TYPE_CHECKING:
-    from cospeech.formats.output import MotionWriter
-    from cospeech.pose.body import Body
+    from cospeech.commands._generating import Job
     from cospeech.pose.motion import Motion
-
-Job = tuple[Path, list[Path], Path | None, Path]  # audio, its transcripts, its partner's, output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,60 +48,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from cospeech.formats.bone_map import read_bone_map
+    from cospeech.commands._generating import Generator, Job, check_replaceable
     from cospeech.formats.inputs import check_output
-    from cospeech.formats.output import motion_writer
-    from cospeech.formats.pairing import best_transcript
-    from cospeech.preloading import importing_meanwhile
 
     _check_options(arguments)
     is_folder = arguments.audio.is_dir()
     as_clips = is_folder and not arguments.format
     transcripts = [arguments.words] if arguments.words else []
-    jobs = [(arguments.audio, transcripts, arguments.hear, arguments.output)]
+    jobs = [Job(arguments.audio, transcripts, arguments.hear, arguments.output)]
     if is_folder:
         jobs = _folder_jobs(arguments)
     for audio, transcripts, partner, output in jobs:
         check_output(output, [audio, *transcripts, partner, arguments.rig, arguments.bone_map])
     if as_clips:
-        _check_replaceable(arguments.output, arguments)
-    bone_map = read_bone_map(arguments.bone_map) if arguments.bone_map else None
-    write = motion_writer(jobs[0][-1].suffix, arguments.rig, arguments.native, bone_map)
-    with importing_meanwhile("cospeech.offline", *(["chardet"] if arguments.words else [])):
-        body = _measured(write) if arguments.body_fit else None
-        model = open_model(arguments, arguments.model, arguments.sampler, arguments.steps)
-    from cospeech.offline import gesture, with_partner
+        check_replaceable(arguments.output, arguments)
+    generator = Generator(arguments, jobs[0].output.suffix)
+    if not is_folder:
+        generator.make(jobs[0])
+        return
 
     failures = 0
     clips: dict[str, Motion] = {}
-    for audio, transcripts, partner, output in tqdm(
-        jobs, "Files", unit="file", disable=not is_folder
-    ):
-        stream = new_stream(model, arguments, arguments.native)
-        if body:
-            stream.body(body)
-        try:
-            words = arguments.words
-            if is_folder:
-                _check_replaceable(output, arguments)
-                words = best_transcript(transcripts, audio, arguments.tier)
-            speech = open_speech(arguments, audio, words)
-            speech = with_partner(speech, partner) if partner else speech
-            motion = gesture(stream, speech, arguments.settle)
-            if as_clips:
-                clips[_clip_name(audio)] = motion
-            else:
-                write(output, motion, audio, partner)
-        except UserError as error:
-            if not is_folder:
-                raise
-            failures += 1
-            tqdm.write(f"Skipped: {error}", sys.stderr)
+    with closing(generator.make_all(jobs)) as results:
+        for job, result in zip(tqdm(jobs, "Files", unit="file"), results, strict=True):
+            if isinstance(result, UserError):
+                failures += 1
+                tqdm.write(f"Skipped: {result}", sys.stderr)
+            elif result is not None:
+                clips[_clip_name(job.audio)] = result
     outcome = ""
     if clips and failures and arguments.output.exists():  # It may hold the clips that failed now.
         outcome = f", so {arguments.output} was left as it is"
     elif clips:
-        write.write_clips(arguments.output, clips)
+        generator.writer.write_clips(arguments.output, clips)
         outcome = f", and {arguments.output} holds the others"
     if failures:
         raise UserError(
@@ -140,19 +111,6 @@ def _check_options(arguments: argparse.Namespace) -> None:
         raise UserError("--bone-map names the bones of your own character; give --rig too")
 
 
-def _check_replaceable(output: Path, arguments: argparse.Namespace) -> None:
-    if output.exists() and not arguments.overwrite:
-        raise UserError(f"{output} exists; give --overwrite to replace it")
-
-
-def _measured(write: "MotionWriter") -> "Body | None":
-    if not write.rig:
-        return None
-    from cospeech.formats.avatar_body import measure_avatar, measure_rig
-
-    return measure_avatar(write.avatar) if write.avatar else measure_rig(write.rig)
-
-
 def _clip_name(audio: Path) -> str:
     """The file's name, as a game's code would spell it.
 
@@ -162,7 +120,8 @@ def _clip_name(audio: Path) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _folder_jobs(arguments: argparse.Namespace) -> list[Job]:
+def _folder_jobs(arguments: argparse.Namespace) -> list["Job"]:
+    from cospeech.commands._generating import Job
     from cospeech.formats.pairing import recordings_in, transcripts_in
 
     recordings = recordings_in(arguments.audio)
@@ -174,7 +133,7 @@ def _folder_jobs(arguments: argparse.Namespace) -> list[Job]:
             return arguments.output
         return arguments.output / f"{audio.stem}.{arguments.format.lstrip('.')}"
 
-    return [(p, transcripts.get(p, []), partners.get(p), output(p)) for p in recordings]
+    return [Job(p, transcripts.get(p, []), partners.get(p), output(p)) for p in recordings]
 
 
 def _partners_in(folder: Path, recordings: list[Path]) -> dict[Path, Path]:

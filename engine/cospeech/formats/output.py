@@ -50,7 +50,7 @@ class MotionWriter:
         self.avatar: Avatar | None = None
         self.rig: Rig | None = None
         self._twin: FbxTwin | None = None
-        self._is_face_checked = False
+        self.is_face_checked = False
         if self._suffix == ".fbx":
             find_blender("writing FBX")
         if rig and rig.suffix.lower() == ".bvh":
@@ -114,9 +114,9 @@ class MotionWriter:
 
     def _warn_if_mute(self, motion: Motion) -> None:
         """Once, at the first motion that has a face."""
-        if FACE not in motion.channels or self._is_face_checked or not self.rig:
+        if FACE not in motion.channels or self.is_face_checked or not self.rig:
             return
-        self._is_face_checked = True
+        self.is_face_checked = True
         if self._suffix == ".bvh":
             talks = "jaw" in FaceBones(self._template.rig).joints
             cause = f"BVH holds only bones, and {self._rig_file} has no jaw"

@@ -7,6 +7,7 @@ import tempfile
 from collections import deque
 from collections.abc import Iterable
 from contextlib import chdir
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -132,12 +133,18 @@ class Listener:
         return words
 
 
+@lru_cache(maxsize=1)
+def _kept_model(folder: Path, working_folder: Path) -> Any:
+    """Loading takes longer than recognising a short line. `folder` may be a relative path."""
+    return load_model(folder)
+
+
 def recognise(blocks: Iterable[np.ndarray], model_folder: Path | None = None) -> list[Word]:
     """The words that a live stream of these 16 kHz blocks would get, each when it would get it."""
     folder = find_model(model_folder)
     if folder is None:
         return []
-    listener, words, heard = Listener(load_model(folder)), [], 0
+    listener, words, heard = Listener(_kept_model(folder, Path.cwd())), [], 0
     for block in blocks:
         heard += len(block)
         words += listener.hear(block, heard)
