@@ -1,7 +1,9 @@
 """Words from speech, with Vosk, as early as they can be trusted."""
 
+import ctypes
 import json
 import logging
+import os
 import shutil
 import tempfile
 from collections import deque
@@ -144,7 +146,10 @@ def recognise(blocks: Iterable[np.ndarray], model_folder: Path | None = None) ->
     folder = find_model(model_folder)
     if folder is None:
         return []
-    listener, words, heard = Listener(_kept_model(folder, Path.cwd())), [], 0
+    model = _kept_model(folder, Path.cwd())
+    # Kaldi adds faint noise from C's `rand`. Seeding it keeps earlier files from changing words.
+    ctypes.CDLL("msvcrt" if os.name == "nt" else None).srand(1)
+    listener, words, heard = Listener(model), [], 0
     for block in blocks:
         heard += len(block)
         words += listener.hear(block, heard)
