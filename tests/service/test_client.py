@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 
 from cospeech import Engine
+from cospeech.pose.body import Body
+from cospeech.pose.humanoid import JOINT
+from cospeech.pose.rig import T_POSE
 from cospeech_client import (
     AsyncClient,
     AsyncSubscriber,
@@ -76,6 +79,20 @@ def _answers(client):
         return client.status()
     except (Refused, TimeoutError):
         return False
+
+
+def test_a_body_outlives_the_engines_restart():
+    measures = Body.of(dict(zip(JOINT, T_POSE, strict=True))).fields()
+    with Client(address := free_address(), timeout=PATIENCE) as client:
+        with Engine(config(listen=address)):
+            client.body(measures)
+        with Engine(config(listen=address)):
+            client.think()
+            assert queued(client)["body"] and client.connections_lost == 1
+            client.body(None)
+        with Engine(config(listen=address)):
+            client.think()
+            assert not queued(client)["body"]
 
 
 def test_the_asyncio_classes_have_all_that_the_blocking_ones_do():

@@ -120,6 +120,27 @@ def test_words_that_the_voice_changes_keep_their_tags_and_gaps_move_them(engine,
         asyncio.run(main(watcher.agents["words"]))
 
 
+def test_timed_words_may_come_before_their_text_or_stray_far_from_it(engine, pcm):
+    said = "Call me on eight hundred oh one two three four five six today."
+    written = "Call me [phone] on 800-01234567-or-a-long-extension-that-is-not-said [wave] today."
+    speech = Speech("")
+    speech.words += [(word, at / 5, at / 5 + 0.1) for at, word in enumerate(said.split())]
+
+    async def main(seen):
+        async with relay_to(engine.listen, "late") as relay:
+            await until(lambda: seen.poses)
+            relay.play(speech, pcm[: 7 * RATE // 2].tobytes(), RATE)
+            await asyncio.sleep(0.1)
+            speech.text = written
+            relay.end(speech)
+            await until(lambda: len(seen.times(type="ended")) == 2)
+            await asyncio.sleep(0.5)
+        assert seen.gestures == ["phone", "wave"]
+
+    with Watcher(engine.publish) as watcher:
+        asyncio.run(main(watcher.agents["late"]))
+
+
 def test_only_an_agent_that_was_made_for_the_conversation_is_removed(engine, pcm):
     async def talk(agent):
         async with relay_to(engine.listen, agent) as relay:

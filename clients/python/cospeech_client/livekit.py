@@ -14,7 +14,9 @@ from livekit.agents import (
     AgentSession,
     AgentStateChangedEvent,
     ModelSettings,
+    UserStateChangedEvent,
     get_job_context,
+    llm,
 )
 from livekit.agents.types import USERDATA_TIMED_TRANSCRIPT, TimedString
 from livekit.agents.voice import io
@@ -48,6 +50,7 @@ class Cospeech:
         # event comes before each speech reads them, even before a greeting during the start.
         session.on("speech_created", self._attach)
         session.on("agent_state_changed", self._on_state)
+        session.on("user_state_changed", self._on_user_state)
         session.on("close", self._on_close)
         if job := get_job_context(required=False):
             job.add_shutdown_callback(self.aclose)
@@ -72,6 +75,15 @@ class Cospeech:
         if event.new_state != "initializing":
             self._attach()
         self._relay.think(event.new_state == "thinking")
+
+    def _on_user_state(self, event: UserStateChangedEvent) -> None:
+        """With a realtime model, the session has no thinking state between the two turns."""
+        session = self._session
+        if session.agent_state == "listening":
+            model = session.current_agent.llm or session.llm
+            self._relay.think(
+                isinstance(model, llm.RealtimeModel) and event.old_state == "speaking"
+            )
 
     def _attach(self, *_: object) -> None:
         session, relay = self._session, self._relay
@@ -107,7 +119,7 @@ class Cospeech:
                 ]
                 frame.userdata[_SPEECH], silent = speech, False
                 yield frame
-        if silent and not Script(speech.text or "").letters:
+        if silent and not Script(speech.text or "").has_words:
             self._relay.end(speech)
 
     async def _transcribe(

@@ -56,7 +56,8 @@ class Cospeech(Pipeline):
         """For directions of your own, such as `gesture`. Its calls raise if the engine is down."""
         return self._relay.client
 
-    async def setup(self, setup: FrameProcessorSetup) -> None:
+    # Pipecat's own base classes disagree about this argument's type.
+    async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override, unused-ignore]
         if self._tags and self.previous:
             self._tags.strip_at_source(self.previous)
         self._relay.start()
@@ -76,7 +77,6 @@ class _TagRemover(FrameProcessor):
         self._stripper = VoiceTagStripper(keep)
         self._scripts: deque[Script] = deque(maxlen=16)  # that the voice has yet to finish
         self._reply: Script | None = None  # the one that is being written
-        self._reply_has_words = False
 
     def strip_at_source(self, processor: FrameProcessor) -> None:
         """RTVI sends clients an LLM's text as it leaves the LLM, so the tags must go first."""
@@ -93,11 +93,18 @@ class _TagRemover(FrameProcessor):
         """A sentence that the voice is about to say, as it was written."""
         for script in self._scripts:
             if tagged := script.take(sentence):
-                if script is not self._reply and not script.letters:
-                    self._scripts.remove(script)
-                    return f"{tagged} {script.take_next_tags()}"
-                return tagged
+                return f"{tagged} {self._take_closing_tags(script)}"
         return sentence
+
+    def take_unspoken_tags(self) -> str:
+        """Those that no sentence has carried, as in a reply that is only a tag."""
+        return "".join(map(self._take_closing_tags, list(self._scripts)))
+
+    def _take_closing_tags(self, script: Script) -> str:
+        if script is self._reply or script.has_words:
+            return ""
+        self._scripts.remove(script)
+        return script.take_next_tags()
 
     async def process_frame(self, frame: frames.Frame, direction: FrameDirection) -> None:
         await super().process_frame(frame, direction)
@@ -109,8 +116,10 @@ class _TagRemover(FrameProcessor):
             pass
         elif isinstance(frame, frames.TTSSpeakFrame):
             script, frame.text = Script(frame.text), self._without_tags(frame.text)
-            self._scripts.append(script)
-            self._finish(script, has_words=bool(script.letters))
+            if script.has_words:
+                self._scripts.append(script)
+            else:
+                self._relay.end(Speech(script.rest))
         elif isinstance(frame, frames.TextFrame) and not isinstance(frame, _USERS_TEXT):
             self._strip(frame)
         elif isinstance(frame, frames.LLMFullResponseEndFrame | frames.EndFrame):
@@ -118,9 +127,7 @@ class _TagRemover(FrameProcessor):
                 rest = frames.LLMTextFrame(held)
                 rest.skip_tts = getattr(frame, "skip_tts", None)
                 await self.push_frame(rest)
-            if self._reply:
-                self._finish(self._reply, self._reply_has_words)
-                self._reply = None
+            self._reply = None
         await self.push_frame(frame, direction)
 
     def _strip(self, frame: frames.TextFrame) -> None:
@@ -137,19 +144,13 @@ class _TagRemover(FrameProcessor):
             frame.text = self._stripper.feed(written)
         if not frame.skip_tts:
             if not self._reply:
-                self._reply, self._reply_has_words = Script(), False
+                self._reply = Script()
                 self._scripts.append(self._reply)
             self._reply.rest += written
-            self._reply_has_words |= any(map(str.isalnum, frame.text))
 
     def _without_tags(self, text: str) -> str:
         stripper = VoiceTagStripper(self._keep)
         return stripper.feed(text) + stripper.flush()
-
-    def _finish(self, script: Script, has_words: bool) -> None:
-        """A text of tags alone gives the voice nothing to say, so its gestures are made here."""
-        if not has_words and not script.letters:
-            self._relay.end(Speech(script.take_next_tags()))
 
 
 class _Tap(FrameProcessor):
@@ -204,6 +205,7 @@ class _Tap(FrameProcessor):
                 self._end_speech()
         elif isinstance(frame, frames.LLMFullResponseEndFrame) and self._tags:
             self._end_speech()
+            self._relay.end(Speech(self._tags.take_unspoken_tags()))
         elif isinstance(frame, frames.AggregatedTextFrame) and self._tags:
             self._add_text(frame, self._tags)
 

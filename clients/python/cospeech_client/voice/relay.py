@@ -245,6 +245,7 @@ class Relay:
                 return False
             # The engine must be told at the start which it will get, and word times may come later.
             timed = bool(speech.words) or (self._voice_times_words and speech.text is not None)
+            timed |= not speech.length  # Tags alone need not wait for the aligner.
             self._sender, self._engine_thinks = Sender(self.client, speech, timed), False
         sender = self._sender
         try:

@@ -49,6 +49,7 @@ class Sender:
         self._chunk_shifts: list[float] = []
         self._script = Script()
         self._text_read = self._words_read = 0
+        self._stray_letters = 0  # in the words since the last one that was found in the script
 
     async def send(self, delay: float) -> bool:
         """Send the next chunk, and return False if there was nothing to send yet."""
@@ -110,16 +111,20 @@ class Sender:
         """Those whose audio is sent, with their tags, in seconds of the utterance."""
         words, sent_until = [], self._position / self.speech.rate
         for text, start, end in self.speech.words[self._words_read :]:
-            if start >= sent_until and not last:
+            # A voice that is fed tokens can report a word before the text that holds it.
+            if not last and (start >= sent_until or not self._script.has_words):
                 break
             self._words_read += 1
-            tagged = self._script.take(text, _WORD_REACH)
-            if tagged is None:  # The voice said it in another way, such as "five" for "5".
-                tagged = (self._script.take_next_tags() if Script(text).letters else "") + text
+            tagged = self._script.take(text, _WORD_REACH + self._stray_letters)
+            if tagged:
+                self._stray_letters = 0
+            elif letters := Script(text).letters:  # It is said in another way, as "five" for "5".
+                self._stray_letters += letters
+                tagged = self._script.take_next_tags() + text
             if start >= missed - _JUST_SAID:
                 at = self._in_utterance(min(start, sent_until))
-                words.append((tagged, at, at + min(max(end - start, 0), 2.0)))
-        if last and not self._script.letters and (tags := self._script.take_next_tags()):
+                words.append((tagged or text, at, at + min(max(end - start, 0), 2.0)))
+        if last and not self._script.has_words and (tags := self._script.take_next_tags()):
             at = words[-1][2] if words else self._in_utterance(sent_until)
             words.append((tags, at, at))
         return words

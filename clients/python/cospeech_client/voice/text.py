@@ -72,6 +72,10 @@ class Script:
         self.rest = ""
 
     @property
+    def has_words(self) -> bool:
+        return next(_letters(self.rest), None) is not None
+
+    @property
     def letters(self) -> int:
         return sum(1 for _ in _letters(self.rest))
 
