@@ -61,7 +61,7 @@ def test_an_engine_joins_in_step_when_it_starts_late_hangs_and_restarts(
     async def on_connect(client):
         connections.append(await client.set_style("lively"))
 
-    async def main(seen):
+    async def main():
         async def watch_it_join(count):
             await until(lambda: len(connections) == count)
             spans.append((time.perf_counter() + 0.5, time.perf_counter() + 3))
@@ -87,7 +87,7 @@ def test_an_engine_joins_in_step_when_it_starts_late_hangs_and_restarts(
 
     try:
         with Watcher(publish) as watcher:
-            heard, spans = asyncio.run(main(watcher.agents["ann"]))
+            heard, spans = asyncio.run(main())
     finally:
         for engine in engines:
             engine.kill()

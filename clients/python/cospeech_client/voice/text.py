@@ -21,7 +21,8 @@ class VoiceTagStripper(TagStripper):
 
     def __init__(self, keep: Collection[str] = ()) -> None:
         super().__init__()
-        kept = "".join(rf"(?!\[{re.escape(name.strip('[]'))}\])" for name in keep)
+        names = [keep] if isinstance(keep, str) else keep
+        kept = "".join(rf"(?!\[{re.escape(name.strip('[]'))}\])" for name in names)
         self._tag = re.compile(rf"(?<!\[){kept}{TAG.pattern}(?!\(http)", re.IGNORECASE)
 
 
