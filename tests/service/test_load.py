@@ -136,3 +136,16 @@ def test_frames_that_are_taken_back_come_out_the_same_again(model):
     assert np.abs(wanted.rotations - again.rotations).max() < 1e-5
     assert np.abs(wanted.channels[FACE] - again.channels[FACE]).max() < 1e-5
     assert wanted.channels[FACE].std(0).max() > 0.01
+
+
+@pytest.mark.parametrize("idle_seconds", [5.0, 6.38, 6.41])
+def test_a_long_idle_agent_carries_on_after_a_stall(model, idle_seconds):
+    simulation = Simulation(model)
+    simulation.send("create")
+    simulation.run(idle_seconds)
+    simulation.now += 2.5
+    count = len(simulation.poses["default"])
+    simulation.run(1)
+    assert len(simulation.happenings("stalled")) == 1
+    assert len(simulation.poses["default"]) - count == pytest.approx(30, abs=2)
+    assert_unbroken(simulation.poses["default"])

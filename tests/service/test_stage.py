@@ -272,6 +272,7 @@ def test_a_pose_that_is_not_finite_is_never_published(model, speech, caplog):
 
 ACTIONS = st.one_of(
     st.tuples(st.just("wait"), st.floats(0, 0.3)),
+    st.tuples(st.just("wait"), st.floats(3.2, 5)),  # long enough to doze
     st.tuples(st.just("hop"), st.integers(1, 6)),
     st.tuples(st.just("interrupt"), st.none()),
     st.tuples(st.just("gesture"), st.sampled_from(["wave", "nod"])),

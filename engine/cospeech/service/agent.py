@@ -202,11 +202,12 @@ class Agent:
             return False
         return not (self.partner.queued_seconds or stream.role.is_gesturing)
 
-    def wake(self) -> None:
-        """Call before anything changes the agent. It takes back what was made ahead in a doze."""
+    def wake(self, keep: int = 0) -> None:
+        """Call before anything changes the agent. It takes back what was made ahead in a doze,
+        but for the next `keep` frames."""
         dozed = self._silence.is_long
         if dozed:
-            self.playout.drop_from(self.stream.rewind(self.playout.frame))
+            self.playout.drop_from(self.stream.rewind(self.playout.frame + keep))
             self.tape.take_back_filler()
         self._quiet_from = max(self._quiet_from, self.stream.frame)
         if dozed:
@@ -294,7 +295,7 @@ class Agent:
         if (behind := now - self.clock.due(self.playout.frame)) <= _STALL:
             return
         log.warning("%s fell %.1f s behind; carrying on from here", self.name, behind)
-        self.wake()
+        self.wake(keep=1)  # `publish` may be about to give that frame out.
         frames = math.floor(behind * FPS)
         self.clock.postpone(frames)
         for _ in range(_SLICES_AT_ONCE):
