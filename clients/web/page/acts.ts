@@ -4,6 +4,7 @@ import type { Connection, Speaker, Speech } from "cospeech";
 import type { Captions, Word } from "./captions";
 import type { Clips } from "./clips";
 import { button } from "./dom";
+import { goesOn } from "./info";
 import { attempt } from "./notices";
 
 export interface Sound {
@@ -30,10 +31,7 @@ export class Acts {
     private readonly clips: Clips,
   ) {
     button("stop").onclick = () => this.stop();
-    connection.on("state", ({ engine }) => {
-      const passing = engine === "no_agent" || engine === "stalled";
-      if (engine !== "live" && !passing) void this.stop();
-    });
+    connection.on("state", (state) => goesOn(state) || this.stop());
   }
 
   get name(): string | undefined {
@@ -47,7 +45,6 @@ export class Acts {
     const over = attempt(async () => {
       await earlier;
       stopper.signal.throwIfAborted();
-      this.clips.begin(name);
       try {
         await act(stopper.signal);
       } catch (problem) {
@@ -61,6 +58,11 @@ export class Acts {
     });
     this.setCurrent({ name, stopper, over });
     return over;
+  }
+
+  /** An act calls it when its motion starts, so that a download holds none of the wait before. */
+  startClip(): void {
+    if (this.current) this.clips.begin(this.current.name);
   }
 
   async stop(): Promise<void> {
@@ -110,7 +112,7 @@ export class Acts {
     }
   }
 
-  nextPoseTime(stopped: AbortSignal): Promise<number> {
+  private nextPoseTime(stopped: AbortSignal): Promise<number> {
     const next = new Promise<number>((resolve) => {
       const forget = this.connection.on("pose", ({ time }) => {
         forget();

@@ -3,7 +3,7 @@
 import type { Connection } from "cospeech";
 import { Plane, Raycaster, Vector2, Vector3 } from "three";
 import type { Clips } from "./clips";
-import { block } from "./dom";
+import { block, button } from "./dom";
 import { canDrive } from "./info";
 import { attempt } from "./notices";
 import type { Stage } from "./stage";
@@ -24,6 +24,8 @@ export function setUpAiming(connection: Connection, stage: Stage, clips: Clips):
   const marker = block("marker");
   const spot = new Vector2(0, 0.5); // from -1 to 1 across the picture, and up it
   const pressed = new Vector2();
+  const reset = button("reset-view");
+  let looksAside = false;
   let hiding: ReturnType<typeof setTimeout> | undefined;
 
   function mark(): void {
@@ -49,9 +51,19 @@ export function setUpAiming(connection: Connection, stage: Stage, clips: Clips):
     mark();
     const points = block("aim").querySelector("[value=point]:checked");
     if (points) clips.noteGesture("point");
+    else [looksAside, reset.hidden] = [true, false];
     void attempt(() => (points ? connection.gesture("point", target) : connection.look(target)));
   }
 
+  framing.onMove = () => {
+    reset.hidden = false;
+  };
+  reset.onclick = () => {
+    framing.reset();
+    if (looksAside && canDrive(connection)) void attempt(() => connection.look());
+    [looksAside, reset.hidden] = [false, true];
+    canvas.focus();
+  };
   canvas.addEventListener("pointerdown", (event) => pressed.set(event.offsetX, event.offsetY));
   canvas.addEventListener("click", ({ offsetX: x, offsetY: y }) => {
     if (pressed.distanceTo(new Vector2(x, y)) > DRAG_PIXELS) return;

@@ -40,7 +40,7 @@ export class Avatars {
       const { avatar, kept } = file ? await this.loadFile(file) : await this.loadMannequin();
       await this.stage.show(avatar);
       this.clips.avatar = kept;
-      help.textContent = avatar.warnings.map(sentence).join(" ") || HINT;
+      help.textContent = warningsOf(avatar).map(sentence).join(" ") || HINT;
       if (kept) {
         this.file = kept;
         this.list.options[1] = new Option(kept.name, "file");
@@ -77,6 +77,16 @@ export class Avatars {
     });
     return { avatar, kept };
   }
+}
+
+function warningsOf({ warnings: all, gltf }: Avatar): string[] {
+  // The page takes no bone map, so that cure is left out.
+  const warnings = all.map((warning) => warning.replace(/;[^;]*\(--bone-map\)/, ""));
+  const images: { uri?: string }[] = gltf.parser.json.images ?? [];
+  const apart = images.some(({ uri }) => uri && !uri.startsWith("data:"));
+  return apart
+    ? [...warnings, "Its textures are in other files, so they are not shown."]
+    : warnings;
 }
 
 /** The engine's messages are meant for users, and those of three.js are not. */

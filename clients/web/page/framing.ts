@@ -16,6 +16,9 @@ export class Framing {
   private readonly orbit = HOME.clone();
   private readonly shown = new Box3(); // the subject's box, eased
 
+  /** Called when the user turns or zooms. */
+  onMove = () => {};
+
   constructor(canvas: HTMLCanvasElement) {
     this.controls = new OrbitControls(this.camera, canvas);
     this.controls.enablePan = false;
@@ -25,16 +28,12 @@ export class Framing {
     this.controls.addEventListener("change", () => {
       const offset = this.camera.position.clone().sub(this.controls.target);
       this.orbit.setFromVector3(offset.divideScalar(this.fittingDistance));
+      this.onMove();
     });
   }
 
   get centre(): Vector3 {
     return this.controls.target;
-  }
-
-  get moved(): boolean {
-    const { radius, phi, theta } = this.orbit;
-    return Math.hypot(radius - 1, phi - HOME.phi, theta) > 0.02;
   }
 
   reset(): void {
@@ -47,6 +46,7 @@ export class Framing {
     orbit.theta += around;
     orbit.phi = MathUtils.clamp(orbit.phi + down, controls.minPolarAngle, controls.maxPolarAngle);
     orbit.radius = MathUtils.clamp(orbit.radius * zoom, NEAREST, FURTHEST);
+    this.onMove();
   }
 
   /** The next `follow` jumps to its subject. */

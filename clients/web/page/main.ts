@@ -6,6 +6,7 @@ import { setUpAiming } from "./aiming";
 import { Avatars } from "./avatars";
 import { Captions } from "./captions";
 import { Clips } from "./clips";
+import { block } from "./dom";
 import { acceptFiles } from "./files";
 import { Gestures } from "./gestures";
 import { setUpManner } from "./manner";
@@ -22,7 +23,7 @@ function start(): void {
   addEventListener("hashchange", () => location.reload()); // The user has added the token.
   showState(connection);
 
-  const stage = new Stage();
+  const stage = new Stage(connection);
   const speaker = new Speaker(connection);
   const captions = new Captions();
   const clips = new Clips(connection);
@@ -39,7 +40,10 @@ function start(): void {
   /** At each connection, because another command may be serving on this port by now. */
   async function visit(): Promise<void> {
     const reply = await connection.request<{ models: string[] }>("visit");
-    if (!stage.figure) await avatars.show();
+    if (!stage.figure) {
+      block("caption").textContent = "Loading the character…";
+      await avatars.show().finally(() => block("caption").replaceChildren());
+    }
     startProgramme();
     await Promise.all([gestures.fetchDescriptions(), models.showOnly(reply.models)]);
   }
@@ -48,7 +52,7 @@ function start(): void {
   connection.on("state", ({ engine }) => {
     const wasConnected = connected;
     connected = engine !== "offline" && engine !== "token";
-    if (connected && !wasConnected) void visit().catch(notify);
+    if (connected && !wasConnected) void visit().catch((problem) => connected && notify(problem));
   });
 }
 

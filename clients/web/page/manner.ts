@@ -4,7 +4,7 @@ import type { Connection } from "cospeech";
 import type { Acts } from "./acts";
 import { block, input, select, setOptions } from "./dom";
 import type { Gestures } from "./gestures";
-import { canDrive } from "./info";
+import { canDrive, infoOf } from "./info";
 import { attempt } from "./notices";
 
 const POLL_MILLISECONDS = 1000;
@@ -29,12 +29,13 @@ export function setUpManner(connection: Connection, acts: Acts, gestures: Gestur
     if (!status || before !== changes || sliding) return;
     gestures.offer(status.gestures);
     const agent = status.agents[connection.state.agent];
-    const style = nameOf(agent?.style ?? "");
-    // No client has set one, so the engine's own settings hold, which the status does not tell.
+    const settings = infoOf(connection);
+    const chosen = agent?.style ?? settings.style;
+    const style = chosen === undefined ? "" : nameOf(chosen) || (status.speakers[0] ?? "");
     const own = style && status.speakers.includes(style) ? [] : [style];
     setOptions(styles, [...own, ...status.speakers], style);
-    if (!style) (styles.options[0] as HTMLOptionElement).text = "Default";
-    intensity.valueAsNumber = agent?.intensity ?? 1;
+    if (!style) (styles.options[0] as HTMLOptionElement).text = "The engine's own";
+    intensity.valueAsNumber = agent?.intensity ?? settings.intensity ?? 1;
     showIntensity();
     for (const radio of postures) radio.checked = radio.value === (agent?.posture ?? "standing");
   }

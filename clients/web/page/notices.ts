@@ -8,7 +8,8 @@ const box = block("notice");
 export function sentence(message: string): string {
   const startsWithPlainWord = /^[a-z]+[ ,]/.test(message) && !message.startsWith("cospeech");
   const opened = startsWithPlainWord ? message.charAt(0).toUpperCase() + message.slice(1) : message;
-  return /[.!?]$|^$/.test(opened) ? opened : `${opened}.`;
+  const quoted = opened.replace(/`(cospeech [^`]+)`/g, "“$1”");
+  return /[.!?]$|^$/.test(quoted) ? quoted : `${quoted}.`;
 }
 
 export function notify(problem: unknown): void {

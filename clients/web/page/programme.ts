@@ -3,23 +3,22 @@
 import type { Connection, Speaker } from "cospeech";
 import type { Acts } from "./acts";
 import { block, button, setText } from "./dom";
-import { canDrive, infoOf } from "./info";
+import { canDrive, infoOf, recordingOf } from "./info";
 import { playRecording } from "./recording";
 import { giveTour } from "./tour";
 
 export const TOUR = "The tour";
 const BETWEEN_TOURS = 2; // seconds
+const CLICK_MILLISECONDS = 600;
 
 /** Call the result once the character is in the picture, so that nothing is missed. */
 export function setUpProgramme(connection: Connection, speaker: Speaker, acts: Acts): () => void {
-  const recording = () =>
-    connection.state.agent === "default" ? infoOf(connection).recording : undefined;
   let due = false; // whether it has yet to start by itself
   let played = false;
 
   function play(): Promise<void> {
     played = true;
-    const name = recording();
+    const name = recordingOf(connection);
     if (name) {
       return acts.perform(name, (stopped) => playRecording(connection, speaker, acts, stopped));
     }
@@ -34,7 +33,7 @@ export function setUpProgramme(connection: Connection, speaker: Speaker, acts: A
   }
 
   function update(): void {
-    const name = recording();
+    const name = recordingOf(connection);
     const automatic = Boolean(name || infoOf(connection).demo);
     setText(block("play-name"), `${played ? "Replay" : "Play"} ${name ?? "the tour"}`);
     button("play").disabled = !canDrive(connection);
@@ -42,7 +41,6 @@ export function setUpProgramme(connection: Connection, speaker: Speaker, acts: A
       due = false;
       if (!acts.name) void play();
     }
-    // The button stays through the click that unblocks the sound, or it would not get that click.
     if (automatic && played && speaker.blocked) button("sound").hidden = false;
   }
 
@@ -52,11 +50,14 @@ export function setUpProgramme(connection: Connection, speaker: Speaker, acts: A
     button("stop").focus();
     button("sound").hidden = true;
   };
-  addEventListener("click", () => {
-    button("sound").hidden = true;
-  });
   connection.on("state", update);
-  speaker.on("blocked", update);
+  speaker.on("blocked", () => {
+    // A press unblocks the sound before it has become a click, so the button stays for that.
+    setTimeout(() => {
+      if (!speaker.blocked) button("sound").hidden = true;
+      update();
+    }, CLICK_MILLISECONDS);
+  });
   acts.watchers.push(update);
   return () => {
     due = !played || !document.hidden; // A tab that was left open long ago stays quiet.

@@ -2,6 +2,7 @@
 
 import type { Connection, Speaker, Speech } from "cospeech";
 import { type Acts, type Sound, samplesOf, unlessStopped } from "./acts";
+import { goesOn, recordingOf } from "./info";
 
 export async function playRecording(
   connection: Connection,
@@ -14,19 +15,13 @@ export async function playRecording(
     return samplesOf(await unlessStopped(asked, stopped));
   };
   let sound = await piece(0);
-  // The file gets a new agent, whose poses count from the file's start.
-  let forget = () => {};
-  const renewed = new Promise<void>((resolve) => {
-    if (connection.state.engine === "no_agent") resolve();
-    forget = connection.on("event", ({ type }) => type === "removed" && resolve());
-  });
   const queued: Speech[] = [];
   try {
-    await connection.request("recording", { playing: true });
-    await unlessStopped(renewed, stopped);
-    await acts.nextPoseTime(stopped);
+    await setPlaying(connection, true);
+    acts.startClip();
     // Each piece is fetched and queued while the one before it plays.
     for (let index = 1, time = 0; sound.samples.length; index++) {
+      stopped.throwIfAborted();
       queued.push(await speaker.play(sound, time));
       time += sound.samples.length / sound.rate;
       if (queued.length > 1) await acts.listenTo(queued.shift() as Speech, stopped);
@@ -34,7 +29,6 @@ export async function playRecording(
     }
     for (const speech of queued) await acts.listenTo(speech, stopped);
   } finally {
-    forget();
     for (const speech of queued) speech.stop();
     if (stopped.aborted) await leaveRecording(connection).catch(() => {});
   }
@@ -42,5 +36,26 @@ export async function playRecording(
 
 /** An agent that follows a file takes no other speech, even after the file's end. */
 export async function leaveRecording(connection: Connection): Promise<void> {
-  await connection.request("recording", { playing: false });
+  if (recordingOf(connection)) await setPlaying(connection, false);
+}
+
+/**
+ * The engine may replace the agent, and the new one's poses count from the file's start.
+ *
+ * This waits until the old one's stream has ended, because that ends all sound that is queued.
+ */
+async function setPlaying(connection: Connection, playing: boolean): Promise<void> {
+  const listeners: (() => void)[] = [];
+  const ended = new Promise<void>((resolve) => {
+    listeners.push(
+      connection.on("event", ({ type }) => type === "removed" && resolve()),
+      connection.on("state", (state) => goesOn(state) || resolve()),
+    );
+  });
+  try {
+    const reply = await connection.request<{ replaced: boolean }>("recording", { playing });
+    if (reply.replaced) await ended;
+  } finally {
+    for (const forget of listeners) forget();
+  }
 }

@@ -57,7 +57,8 @@ export class SpeechControls {
     });
     if (sound.duration > 60 * LONGEST_MINUTES) throw tooLong;
     await this.acts.perform(file.name, async (stopped) => {
-      await this.freeAgent();
+      await leaveRecording(this.connection);
+      this.acts.startClip();
       await this.acts.say(sound, undefined, stopped);
     });
   }
@@ -67,15 +68,11 @@ export class SpeechControls {
     void this.acts.perform("The typed line", async (stopped) => {
       const asked = this.connection.request<Sound & { words: Word[] }>("speak", { text });
       const line = await whileBusy(button("say"), unlessStopped(asked, stopped));
-      await this.freeAgent();
-      this.clips.begin("The typed line"); // The wait for the voice is no part of it.
+      await leaveRecording(this.connection);
+      this.acts.startClip();
       await this.acts.say(samplesOf(line), line.words, stopped);
     });
     input("line").select();
-  }
-
-  private async freeAgent(): Promise<void> {
-    if (infoOf(this.connection).recording) await leaveRecording(this.connection);
   }
 
   private async switchMicrophone(): Promise<void> {
@@ -104,7 +101,7 @@ export class SpeechControls {
     const role = select("microphone-role").value === "hear" ? "hear" : "audio";
     if (!this.microphone) return;
     if (role === "audio" || this.acts.name === TOUR) await this.acts.stop();
-    if (role === "audio") await this.freeAgent();
+    if (role === "audio") await leaveRecording(this.connection);
     if (this.microphone) this.microphone.as = role;
   }
 

@@ -1,14 +1,16 @@
 /** The picture: it draws the figure, and any models beside it, at each refresh of the screen. */
 
-import type { Avatar } from "cospeech";
+import type { Avatar, Connection } from "cospeech";
 import { Box3, Group, NeutralToneMapping, Vector3, WebGLRenderer } from "three";
-import { button, element } from "./dom";
+import { element } from "./dom";
 import { Figure } from "./figure";
 import { Framing } from "./framing";
 import { litScene } from "./studio";
 
 const SLOW_SECONDS = 1 / 22; // between two pictures
 const SLOW_PICTURES = 20; // in a row, after which fewer pixels are drawn
+const STALE_SECONDS = 0.02; // by which the newest pose may trail the moment to show
+const LONGEST_WAIT_MILLISECONDS = 500; // If none come, the camera must still turn.
 const MODEL_MARGIN = new Vector3(0.3, 0.15, 0); // metres, in which a model's parts may move
 
 export class Stage {
@@ -21,9 +23,10 @@ export class Stage {
   private readonly modelBounds = new Box3(); // in metres
   private pixelRatio = Math.min(devicePixelRatio, 2);
   private slowPictures = 0;
+  private staleSince?: number;
   private drawnAt = 0; // milliseconds
 
-  constructor() {
+  constructor(private readonly connection: Connection) {
     try {
       this.renderer = new WebGLRenderer({ canvas: this.canvas, alpha: true, antialias: true });
     } catch {
@@ -32,14 +35,10 @@ export class Stage {
     this.renderer.toneMapping = NeutralToneMapping;
     this.scene.add(this.models);
     this.renderer.setAnimationLoop((now) => this.draw(now));
-    button("reset-view").onclick = () => {
-      this.framing.reset();
-      this.canvas.focus(); // The button is about to go.
-    };
   }
 
   async show(avatar: Avatar): Promise<void> {
-    const figure = new Figure(avatar);
+    const figure = new Figure(avatar, this.connection);
     await this.renderer.compileAsync(figure.object, this.framing.camera, this.scene);
     this.figure?.object.removeFromParent();
     this.figure?.avatar.dispose();
@@ -60,22 +59,35 @@ export class Stage {
   private draw(now: number): void {
     const { canvas, figure, framing, renderer } = this;
     const { clientWidth: width, clientHeight: height } = canvas;
+    if (!figure || !width || !height || this.waitsForPoses(now)) return;
     const seconds = (now - this.drawnAt) / 1000;
     this.drawnAt = now;
-    if (!figure || !width || !height) return;
     this.keepUp(seconds);
     const [columns, rows] = [width, height].map((size) => Math.ceil(size * this.pixelRatio));
     if (columns && rows && (canvas.width !== columns || canvas.height !== rows)) {
       renderer.setSize(columns, rows, false);
     }
-    const subject = figure.update();
+    const subject = figure.update(now);
     if (!this.modelBounds.isEmpty()) {
       subject.union(this.modelBounds.clone().applyMatrix4(this.models.matrix));
       subject.min.z = subject.max.z = 0;
     }
     framing.follow(subject, width / height, seconds);
-    button("reset-view").hidden = !framing.moved;
     renderer.render(this.scene, framing.camera);
+  }
+
+  /**
+   * While a slow picture is drawn, poses queue up unread. The next picture would show an old one
+   * and trail the sound, so it lets them in first.
+   */
+  private waitsForPoses(now: number): boolean {
+    const { poses } = this.connection;
+    if ((poses.time(now) ?? 0) <= (poses.newest?.time ?? Infinity) + STALE_SECONDS) {
+      this.staleSince = undefined;
+      return false;
+    }
+    this.staleSince ??= now;
+    return now - this.staleSince < LONGEST_WAIT_MILLISECONDS;
   }
 
   /** Smooth motion matters more than the last detail of a dense screen. */

@@ -2,7 +2,7 @@
 
 import type { Connection } from "cospeech";
 import { block, element, setText } from "./dom";
-import { canDrive } from "./info";
+import { canDrive, infoOf } from "./info";
 import { sentence } from "./notices";
 
 const NAMES: Record<Connection["state"]["engine"], string> = {
@@ -25,7 +25,9 @@ export function showState(connection: Connection): void {
     setText(block("state"), live && watch_only ? "Watching" : NAMES[engine]);
     block("state").classList.toggle("live", live);
     block("canvas").classList.toggle("still", !live);
-    const explanation = live ? watch_only : engine === "connecting" ? "" : message;
+    document.body.classList.toggle("watching", live && Boolean(watch_only));
+    const watching = watch_only && `${watch_only} ${infoOf(connection).how_to_drive ?? ""}`.trim();
+    const explanation = live ? watching : engine === "connecting" ? "" : message;
     setText(block("state-message"), sentence(explanation));
     block("state-message").classList.toggle("calm", live);
     for (const id of ["speech", "manner", "gesture-section"]) {

@@ -17,6 +17,7 @@ export async function giveTour(connection: Connection, acts: Acts, stopped: Abor
   const { samples, rate } = samplesOf(whole);
   // The tour may be under way from another tab, or from before this page was opened.
   if (connection.state.engine === "live") await connection.interrupt();
+  acts.startClip();
 
   // Between its own utterances, the tour gives way to anyone else's.
   const takenOver = new AbortController();

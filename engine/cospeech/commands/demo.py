@@ -7,7 +7,6 @@ import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from cospeech.choices import POSE_ADDRESS
 from cospeech.commands._page_options import add_page_options, page_config
@@ -24,18 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from cospeech.service.engine import Engine
     from cospeech.service.tour import give_tours
-    from cospeech.web import Gateway
     from cospeech.web.page.server import PageServer
 
     config = replace(
         page_config(arguments),
+        source="socket",
         publish=arguments.publish,
         listen="tcp://127.0.0.1:*",
         recognition=False,
     )
     with suppress(KeyboardInterrupt), Engine(config) as engine, engine.client() as client:
-        gateway = partial(Gateway.for_engine, config, engine.publish, engine.listen)
-        with PageServer(gateway, voice=arguments.voice, demo=True) as page:
+        addresses = engine.publish, engine.listen
+        with PageServer.for_engine(config, *addresses, voice=arguments.voice, demo=True) as page:
             log.info("Open %s in a browser. Ctrl-C stops the demo.", page.url)
             opened = not arguments.no_browser and _open_browser(page.url)
             give_tours(client, lambda: page.visited, aloud=not opened)

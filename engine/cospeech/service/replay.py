@@ -23,15 +23,15 @@ class Replay:
 
     def __init__(self, path: Path, stage: Stage, wake: Callable[[], None]) -> None:
         self.path, self._stage, self._wake = path, stage, wake
-        self._asked: deque[tuple[bool, Future[None]]] = deque()
+        self._asked: deque[tuple[bool, Future[bool]]] = deque()
 
-    def set_playing(self, playing: bool) -> None:
-        """From another thread than the loop's. An agent that is not playing takes other speech."""
-        done: Future[None] = Future()
+    def set_playing(self, playing: bool) -> bool:
+        """Whether an earlier agent was replaced. Call it from another thread than the loop's."""
+        done: Future[bool] = Future()
         self._asked.append((playing, done))
         self._wake()
         try:
-            done.result(_PATIENCE_SECONDS)
+            return done.result(_PATIENCE_SECONDS)
         except TimeoutError as error:
             raise UserError("the engine does not answer; check that it is running") from error
 
@@ -40,16 +40,15 @@ class Replay:
         while self._asked:
             playing, done = self._asked.popleft()
             try:
-                self._renew(playing)
-                done.set_result(None)
+                done.set_result(self._renew(playing))
             except UserError as error:
                 done.set_exception(error)
 
-    def _renew(self, playing: bool) -> None:
+    def _renew(self, playing: bool) -> bool:
         stage = self._stage
         earlier = stage.agents.get(DEFAULT_AGENT)
         if not playing and not (earlier and earlier.file):
-            return
+            return False  # It is free for other speech already.
         blocks = audio_blocks(self.path)
         first = list(itertools.islice(blocks, playing))  # This fails if the file has gone.
         if earlier:
@@ -64,3 +63,4 @@ class Replay:
             silence = itertools.repeat(np.zeros(SAMPLE_RATE, np.float32))
             agent.play(itertools.chain(first, blocks, silence))
         agent.replan(stage.load.hop)
+        return earlier is not None

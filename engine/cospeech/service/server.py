@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
@@ -88,16 +87,11 @@ class Server:
 
     def open_page(self) -> str:
         """Returns its address. If `view` is on and this was not called, `run` opens it."""
-        from cospeech.web import Gateway
         from cospeech.web.page.server import PageServer
 
-        config, sockets = self._config, self.sockets
-        self._page = PageServer(
-            partial(Gateway.for_engine, config, sockets.pose_address, sockets.speech_address),
-            voice=self._voice,
-            gestures=config.gestures,
-            recording=self._replay,
-            microphone=config.source == "mic",
+        addresses = self.sockets.pose_address, self.sockets.speech_address
+        self._page = PageServer.for_engine(
+            self._config, *addresses, voice=self._voice, recording=self._replay
         )
         return self._page.url
 

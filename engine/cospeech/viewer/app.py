@@ -8,6 +8,8 @@ from cospeech.web import Access, Gateway
 from cospeech.web.page.server import PageServer
 from cospeech_client.wire import DEFAULT_AGENT
 
+_HOW_TO_DRIVE = "To direct it, give `cospeech view` the engine's speech address as --listen."
+
 
 class Viewer(PageServer):
     """Serves the page at `url` while it is open. Port 0 takes any free port.
@@ -37,4 +39,4 @@ class Viewer(PageServer):
             pose_keys=keys,
             agent=agent,
         )
-        super().__init__(gateway, voice=voice)
+        super().__init__(gateway, voice=voice, how_to_drive="" if listen else _HOW_TO_DRIVE)

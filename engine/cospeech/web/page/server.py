@@ -11,6 +11,7 @@ from weakref import WeakSet
 import msgspec
 from msgspec import Meta
 
+from cospeech.config import Config
 from cospeech.errors import UserError
 from cospeech.web import Gateway, Page
 from cospeech.web.page.downloads import ClipPart, Downloads
@@ -25,8 +26,8 @@ class Recording(Protocol):
 
     path: Path
 
-    def set_playing(self, playing: bool) -> None:
-        """Start it from its beginning, or leave it. It returns once that has been done."""
+    def set_playing(self, playing: bool) -> bool:
+        """Start it from its beginning, or leave it. Returns whether that replaced the agent."""
 
 
 class _Line(msgspec.Struct):
@@ -48,21 +49,22 @@ class _Model(msgspec.Struct):
 class PageServer:
     """Serves the page at `url` until it is closed.
 
-    `open_gateway` is given the page's `files`, `requests` and `info`. `gestures` is the folder of
-    the user's own. `microphone` says that the engine has one open, and `demo` starts the tour.
+    `open_gateway` is given the page's `files`, `requests` and `info`. `settings` are the engine's,
+    where they are known. With `demo`, the tour starts by itself. A page that can only watch shows
+    the sentence `how_to_drive`.
     """
 
     def __init__(
         self,
         open_gateway: Callable[..., Gateway],
+        settings: Config | None = None,
         *,
         voice: Path | None = None,
-        gestures: Path | None = None,
         recording: Recording | None = None,
-        microphone: bool = False,
         demo: bool = False,
+        how_to_drive: str = "",
     ) -> None:
-        check_voice(voice)
+        _check_voice(voice)
         self._voice, self._recording = voice, recording
         self._visitors: WeakSet[Page] = WeakSet()
         self._models: dict[str, bytes] = {}
@@ -73,11 +75,10 @@ class PageServer:
             self._worker = stack.enter_context(closing(Worker()))
             downloads = Downloads(self._worker)
             constant = cache(self._worker.do)
+            gestures = str(settings.gestures) if settings and settings.gestures else None
             requests = {
                 "visit": self._visit,
-                "gestures": lambda *_: {
-                    "descriptions": constant("gestures", gestures and str(gestures))
-                },
+                "gestures": lambda *_: {"descriptions": constant("gestures", gestures)},
                 "tour": lambda *_: constant("tour"),
                 "speak": self._speak,
                 "clip": lambda page, fields: downloads.add(page, _parsed(fields, ClipPart)),
@@ -86,19 +87,27 @@ class PageServer:
                 "recording_sound": self._recording_sound,
                 "model": self._model,
             }
-            info = {
+            info: Fields = {
                 "demo": demo,
+                "how_to_drive": how_to_drive,
                 "voice": bool(voice),
-                "microphone": microphone,
                 # A file's name need not be valid Unicode, and a message's text must be.
                 "recording": recording and recording.path.name.encode(errors="replace").decode(),
             }
+            if settings:
+                info |= {"style": settings.style, "intensity": settings.intensity}
+                info["microphone"] = settings.source == "mic"
             files = {"/mannequin.glb": partial(constant, "mannequin")}
             self._gateway = stack.enter_context(
                 open_gateway(files=files, requests=requests, info=info)
             )
             self._resources = stack.pop_all()
         self.url: str = self._gateway.url
+
+    @classmethod
+    def for_engine(cls, config: Config, publish: str, listen: str, **options: Any) -> Self:
+        """For the engine that has these settings, and is bound to these addresses."""
+        return cls(partial(Gateway.for_engine, config, publish, listen), config, **options)
 
     @property
     def visited(self) -> bool:
@@ -149,8 +158,8 @@ class PageServer:
             raise UserError("there is no voice; start cospeech with --voice")
         return self._speaker.do("speak", str(self._voice), _parsed(fields, _Line).text)
 
-    def _play_recording(self, _: Page, fields: Fields) -> None:
-        self._given_recording().set_playing(_parsed(fields, _Playing).playing)
+    def _play_recording(self, _: Page, fields: Fields) -> Fields:
+        return {"replaced": self._given_recording().set_playing(_parsed(fields, _Playing).playing)}
 
     def _recording_sound(self, _: Page, fields: Fields) -> Fields:
         path = self._given_recording().path
@@ -162,12 +171,12 @@ class PageServer:
         return self._recording
 
 
-def check_voice(voice: Path | None) -> None:
+def _check_voice(voice: Path | None) -> None:
     """So that a mistake is reported at the start, and not at the first line."""
     if not voice:
         return
     if not find_spec("piper"):
-        raise UserError("a voice needs Piper; run: pip install piper-tts")
+        raise UserError('a voice needs Piper; in the checkout, run: pip install ".[voice]"')
     for path in (voice, Path(f"{voice}.json")):
         if not path.is_file():
             raise UserError(
