@@ -64,7 +64,7 @@ def control_values(face: np.ndarray) -> np.ndarray:
     values = np.ones((len(control_names()), len(face)), np.float32)
     values[: len(FACE_NAMES)] = face.T
     for rows, weights in _formula_stages():
-        values[rows] = weights.dot(values).clip(_ZERO, _ONE)
+        values[rows] = np.minimum(np.maximum(weights.dot(values), _ZERO), _ONE)
     return values
 
 

@@ -74,7 +74,7 @@ class Model:
 
         def draw() -> np.ndarray:
             shape = (noised, seed.shape[2])
-            return np.stack([rng.standard_normal(shape, np.float32) for rng in generators])
+            return np.array([rng.standard_normal(shape, np.float32) for rng in generators])
 
         if self._distilled:
             return run({"noise": draw(), "speaker": speaker, **conditions})

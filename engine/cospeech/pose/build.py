@@ -128,9 +128,18 @@ def world_axes(rotations: np.ndarray) -> np.ndarray:
 
 def posed(axes: np.ndarray, builds: Build) -> Posed:
     """`axes` holds those of each joint's carrier, and `builds` is `stacked`."""
-    joints = _CHAINS @ (builds.offsets[:, None, :, None] @ axes.take(_PARENTS, 2))[..., 0, :]
-    balls = (builds.balls[:, None, :, :, None] @ axes.take(skin.BALL_JOINTS, 2))[..., 0, :]
-    felt = builds.rings[:, None, :, _FELT] @ axes.take(skin.RING_JOINTS, 2)
-    felt += joints.take(skin.RING_JOINTS, 2)[..., None, :]
-    balls += joints.take(skin.BALL_JOINTS, 2)
-    return Posed(axes, joints, balls, felt.reshape(*axes.shape[:2], -1, 3))
+    agents, frames = axes.shape[:2]
+    # With each joint's frames side by side, (agents, joints, 3, frames * 3), one product turns its
+    # points in all of them.
+    wide = axes.transpose(0, 2, 3, 1, 4).reshape(agents, -1, 3, frames * 3)
+    joints = _CHAINS @ (builds.offsets[:, :, None] @ wide.take(_PARENTS, 1))[:, :, 0]
+    balls = (builds.balls[..., None, :] @ wide.take(skin.BALL_JOINTS, 1))[..., 0, :]
+    balls += joints.take(skin.BALL_JOINTS, 1)
+    felt = builds.rings.take(_FELT, 2) @ wide.take(skin.RING_JOINTS, 1)
+    felt += joints.take(skin.RING_JOINTS, 1)[:, :, None]
+
+    def by_frame(places: np.ndarray, *shape: int) -> np.ndarray:
+        swapped = places.reshape(agents, -1, frames, 3).swapaxes(1, 2)
+        return swapped.copy().reshape(agents, frames, *shape, -1, 3)
+
+    return Posed(axes, by_frame(joints), by_frame(balls, len(SIDES)), by_frame(felt))

@@ -192,13 +192,12 @@ class Rig:
         rotations = np.empty((len(motion), len(self.bones), 4), np.float32)
         for first in range(0, len(motion), _BLOCK):
             world = motion[first : first + _BLOCK].world_rotations()
-            above = quat.inverse(world[:, anchors])
-            above[:, anchors < 0] = quat.IDENTITY
-            local = quat.multiply(before, quat.multiply(above, world[:, joints]))
+            above = np.where(anchors[:, None] < 0, quat.IDENTITY, world.take(anchors, 1))
+            local = quat.multiply(before, quat.multiply(quat.inverse(above), world.take(joints, 1)))
             rotations[first : first + _BLOCK] = quat.normalised(quat.multiply(local, after))
         hips = self.bones["hips"]
         moved = self._hips_places(motion) - self._positions[hips]
-        translation = self.skeleton.offsets[hips] + quat.rotate(before[0], moved)
+        translation = self.skeleton.offsets[hips] + moved @ quat.to_matrices(before[0])
         return rotations, translation.astype(np.float32)
 
     def moved(self, motion: Motion) -> tuple[dict[int, np.ndarray], dict[int, np.ndarray]]:
