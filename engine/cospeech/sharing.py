@@ -19,7 +19,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
 
-Job, Result = TypeVar("Job"), TypeVar("Result")  # fmt: skip
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 _Reply = tuple[Any, list[logging.LogRecord]] | None  # a result and its log; None after a failure
 _Task = tuple[Any, Future[_Reply]]
 

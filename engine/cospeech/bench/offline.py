@@ -137,7 +137,10 @@ def _folder_runs(scratch: Path, count: int, options: Sequence[object]) -> Rows:
         own = [word for word in words if start <= word.start and word.end <= start + seconds]
         rows = [f"{word.start - start:.3f}\t{word.end - start:.3f}\t{word.text}\n" for word in own]
         (lines / f"{number}.tsv").write_text("".join(rows), encoding="utf-8")
-    outputs = {"bvh": [scratch / "bvh", "--format", "bvh"], "one glb": [scratch / "lines.glb"]}
+    outputs: dict[str, list[object]] = {
+        "bvh": [scratch / "bvh", "--format", "bvh"],
+        "one glb": [scratch / "lines.glb"],
+    }
     for name, output in outputs.items():
         arguments = ["generate", lines, "-o", *output, "--words", lines, *options]
         yield command(f"generate {count} short lines to {name}", arguments)

@@ -143,4 +143,4 @@ def _build_of(writer: MotionWriter) -> "Build | None":
     from cospeech.pose.build import build_of
 
     body = measure_avatar(writer.avatar) if writer.avatar else measure_rig(writer.rig)
-    return body and build_of(body)
+    return build_of(body) if body else None

@@ -103,7 +103,7 @@ def _euler_tracks(turns: Mapping[int, tuple[np.ndarray, list[int]]]) -> dict[int
     alike = defaultdict(list)
     for joint, (rotations, axes) in turns.items():
         alike[len(rotations), *axes].append(joint)
-    tracks = {}
+    tracks: dict[int, np.ndarray] = {}
     for (frames, *axes), joints in alike.items():
         step = 1 + _ROTATIONS_AT_ONCE // max(frames, 1)
         for batch in (joints[first : first + step] for first in range(0, len(joints), step)):

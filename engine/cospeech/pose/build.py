@@ -42,7 +42,7 @@ def _normals() -> np.ndarray:
     """(normals, 3) of the planes that bound each solid. Most of a body's faces are near upright."""
     rows = [(0, 24), (11, 24), (26, 16), (48, 12), (70, 6), (90, 1)]  # degrees up, and how many
     rows += [(-degrees, count) for degrees, count in rows[1:]]
-    up = np.radians(np.repeat(*zip(*rows, strict=True)))
+    up = np.radians([degrees for degrees, count in rows for _ in range(count)])
     turn = np.concatenate([np.linspace(0, 2 * np.pi, count, endpoint=False) for _, count in rows])
     return np.stack([np.cos(up) * np.sin(turn), np.sin(up), np.cos(up) * np.cos(turn)], -1)
 
