@@ -42,6 +42,7 @@ class _Face(NamedTuple):
     template: BundleTemplate  # of a whole pose that has a face
     controls: np.ndarray  # the number of each blend shape's control
     bones: dict[str, Turns]  # that turn
+    bone_controls: dict[str, int]  # the number of each control that turns them
 
 
 class VmcEncoder:
@@ -94,7 +95,7 @@ class VmcEncoder:
         weights = values.take(self._face.controls)
         if not (self._avatar and self._face.bones):
             return [weights]
-        controls = dict(zip(control_names(), values, strict=True))
+        controls = {name: values[row] for name, row in self._face.bone_controls.items()}
         turned = self._avatar.face.bones.rotations(self._face.bones, controls)
         translations = self._avatar.translations.take(list(turned), 0)
         return [self._in_unity(translations, np.concatenate(list(turned.values()))), weights]
@@ -106,8 +107,10 @@ class VmcEncoder:
         # Zeros are sent too, since an app keeps each value until the next, and UDP may lose one.
         messages += [("/VMC/Ext/Blend/Val", [name], 1) for name in shapes]
         messages += [("/VMC/Ext/Blend/Apply", [], 0), *_CLOSING]
-        controls = np.array([control_names().index(name) for name in shapes.values()], int)
-        return _Face(BundleTemplate(messages), controls, bones)
+        number = control_names().index
+        controls = np.array([number(name) for name in shapes.values()], int)
+        bone_controls = {name: number(name) for turns in bones.values() for name in turns}
+        return _Face(BundleTemplate(messages), controls, bones, bone_controls)
 
     def _fit_face(self) -> tuple[dict[str, str], dict[str, Turns]]:
         """The control for each blend shape's name, and the bones that turn.

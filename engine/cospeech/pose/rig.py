@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise
+from functools import reduce
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from cospeech.pose.bone_carriers import find_carriers
 from cospeech.pose.bone_finder import find_bones
 from cospeech.pose.bone_hinges import BENDS, hinge_roll, without_crook
 from cospeech.pose.bone_limbs import unit
-from cospeech.pose.bone_names import FINGER_BONES, LIMB_TIPS
+from cospeech.pose.bone_names import FINGER_BONES, LIMB_TIPS, ancestors
 from cospeech.pose.bone_stance import body_axes, nearest_axis, unevenness
 from cospeech.pose.humanoid import FINGERS, HUMANOID, JOINT, SIDES
 from cospeech.pose.motion import Motion
@@ -66,6 +67,21 @@ def turned_to(pose: Motion, wanted: Mapping[int, np.ndarray]) -> Motion:
             local[joint] = quat.multiply(quat.inverse(above), wanted[joint])
         world[joint] = quat.multiply(above, local[joint])
     return at_rest(pose.skeleton, local)
+
+
+def _paths(joints: Sequence[int], anchors: Sequence[int]) -> np.ndarray:
+    """(steps, joints): the local rotations whose product leads from each anchor to its joint.
+
+    An index counts through the humanoid's rotations and then their inverses, and -1 is no turn.
+    Most anchors are their joint's parent, so this is much less work than posing the whole body.
+    """
+    paths = []
+    for joint, anchor in zip(joints, anchors, strict=True):
+        up = [anchor, *ancestors(HUMANOID, anchor)] if anchor >= 0 else []
+        down = [joint, *ancestors(HUMANOID, joint)][::-1]
+        rising = [len(JOINT) + each for each in up if each not in down]
+        paths.append(rising + [each for each in down if each not in up])
+    return np.array(list(zip_longest(*paths, fillvalue=-1)))
 
 
 class BoneTurns(NamedTuple):
@@ -188,12 +204,13 @@ class Rig:
 
         The rig's other joints stay at rest. Joints that it lacks fold into their children.
         """
-        joints, anchors, before, after = self._bone_turns
+        _, _, before, after = self._bone_turns
         rotations = np.empty((len(motion), len(self.bones), 4), np.float32)
         for first in range(0, len(motion), _BLOCK):
-            world = motion[first : first + _BLOCK].world_rotations()
-            above = np.where(anchors[:, None] < 0, quat.IDENTITY, world.take(anchors, 1))
-            local = quat.multiply(before, quat.multiply(quat.inverse(above), world.take(joints, 1)))
+            ours = motion.rotations[first : first + _BLOCK]
+            factors = np.concatenate([ours, quat.inverse(ours), np.zeros_like(ours[:, :1])], 1)
+            factors[:, -1] = quat.IDENTITY
+            local = reduce(quat.multiply, [before, *factors.take(self._paths, 1).swapaxes(0, 1)])
             rotations[first : first + _BLOCK] = quat.normalised(quat.multiply(local, after))
         hips = self.bones["hips"]
         moved = self._hips_places(motion) - self._positions[hips]
@@ -326,6 +343,7 @@ class Rig:
         )
         before = quat.multiply(to_parents, above)
         self._bone_turns = BoneTurns(np.array(self._ours), anchors, before, after)
+        self._paths = _paths(self._ours, anchors.tolist())
 
     def _carried(self, motion: Motion, joints: list[int]) -> np.ndarray:
         """(frames, joints, 7): local rotations and translations that keep each with its carrier."""
