@@ -175,8 +175,13 @@ def test_the_demo_needs_no_sound_device(command, no_sound):
         demo = command("demo", "--no-browser", "--publish", publish, "--port", 0, **no_sound)
         demo.says(r"Open http://127\.0\.0\.1")
         demo.says("The demo is silent")
-        assert_unbroken(take(poses, 45))
-    assert [event.type for event in events][-2:] == ["started", "gesture"]
+        taken = []
+        until(lambda: taken.extend(take(poses, 3)) or any(event.text for event in events))
+    assert_unbroken(taken)
+    assert [(event.type, event.text) for event in events][-2:] == [
+        ("started", ""),
+        ("gesture", "wave"),
+    ]
     assert demo.press_ctrl_c() == 0
 
 

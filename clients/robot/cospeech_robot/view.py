@@ -11,6 +11,7 @@ from cospeech.pose import rotations as quat
 from cospeech.viewer.app import Viewer
 from cospeech_client.wire import FPS
 from cospeech_robot.robot import Robot
+from cospeech_robot.shapes import shape_mesh
 
 _NAME = "robot"
 _BESIDE = 0.95  # metres to the character's left
@@ -28,7 +29,7 @@ class RobotView:
         self._data = data = robot.place(mujoco.MjData(model), robot.rest)
         scene, lowest = trimesh.Scene(), np.inf
         for geom in self._shapes:
-            mesh = _mesh(model, geom)
+            mesh = shape_mesh(model, geom)
             colour = model.geom_rgba[geom].astype(float) ** 2.2  # glTF's colours are linear.
             paint = PBRMaterial(baseColorFactor=colour, metallicFactor=0.2, roughnessFactor=0.6)
             mesh.visual = trimesh.visual.TextureVisuals(material=paint)
@@ -54,21 +55,3 @@ class RobotView:
         places = np.c_[positions, quat.multiply(_TO_PAGE, np.roll(turns, -1, 1))].tolist()
         names = (f"shape{geom}" for geom in self._shapes)
         self._viewer.move_model(_NAME, dict(zip(names, places, strict=True)))
-
-
-def _mesh(model: mujoco.MjModel, geom: int) -> trimesh.Trimesh:
-    size, kinds = model.geom_size[geom], mujoco.mjtGeom
-    match kinds(model.geom_type[geom]):
-        case kinds.mjGEOM_MESH:
-            mesh = model.mesh(model.geom_dataid[geom])
-            vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
-            faces = model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]]
-            return trimesh.Trimesh(vertices, faces, process=False)
-        case kinds.mjGEOM_CAPSULE:
-            return trimesh.creation.capsule(2 * size[1], size[0])
-        case kinds.mjGEOM_CYLINDER:
-            return trimesh.creation.cylinder(size[0], 2 * size[1])
-        case kinds.mjGEOM_BOX:
-            return trimesh.creation.box(2 * size)
-        case _:
-            return trimesh.creation.icosphere(2).apply_scale(model.geom_aabb[geom, 3:])

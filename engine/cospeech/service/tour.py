@@ -6,6 +6,8 @@ import logging
 import time
 from collections.abc import Callable
 
+import numpy as np
+
 from cospeech.assets import TOUR
 from cospeech.audio.devices import play
 from cospeech.audio.files import read_audio
@@ -13,6 +15,7 @@ from cospeech.errors import UserError
 from cospeech_client import Client
 
 _RATE = 48000  # the one that every output device takes
+_LEAD_SECONDS = 0.4  # of silence before the character speaks, while the output device opens
 _PAUSE_SECONDS = 3.0  # between tours
 _POLL_SECONDS = 0.05
 
@@ -34,6 +37,7 @@ def give_tours(client: Client, page_is_open: Callable[[], bool], aloud: bool) ->
         for turn, gap in zip(turns, [*gaps, _PAUSE_SECONDS], strict=True):
             sound = audio[round(turn["start"] * _RATE) : round(turn["end"] * _RATE)]
             if speaks := turn["speaker"] == "character":
+                client.say(np.zeros(round(_LEAD_SECONDS * _RATE)), _RATE, [])
                 cue = client.say(sound, _RATE, turn["words"])
             else:
                 client.hear(sound, _RATE)
@@ -47,7 +51,7 @@ def give_tours(client: Client, page_is_open: Callable[[], bool], aloud: bool) ->
             end = start + len(sound) / _RATE
             if wait_until(end) and not speaks:
                 client.think()
-            if not wait_until(end + gap):
+            if not wait_until(end + gap - (0 if speaks else _LEAD_SECONDS)):
                 break
         while page_is_open():
             aloud = False
