@@ -34,7 +34,7 @@ export class Stage {
     }
     this.renderer.toneMapping = NeutralToneMapping;
     this.scene.add(this.models);
-    this.renderer.setAnimationLoop((now) => this.draw(now));
+    this.renderer.setAnimationLoop((now) => this.waitsForPoses(now) || this.draw(now));
   }
 
   async show(avatar: Avatar): Promise<void> {
@@ -47,6 +47,10 @@ export class Stage {
     // The engine's models are in metres, and the scene is in the avatar's units.
     this.models.scale.setScalar(avatar.scale);
     this.framing.cut();
+    // The first picture can take seconds. Reading a pixel waits for it, so no speech is lost in it.
+    this.draw(performance.now());
+    const gl = this.renderer.getContext();
+    gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4));
   }
 
   /** Call it when the models change. The camera then takes them in too. */
@@ -59,8 +63,8 @@ export class Stage {
   private draw(now: number): void {
     const { canvas, figure, framing, renderer } = this;
     const { clientWidth: width, clientHeight: height } = canvas;
-    if (!figure || !width || !height || this.waitsForPoses(now)) return;
-    const seconds = (now - this.drawnAt) / 1000;
+    if (!figure || !width || !height) return;
+    const seconds = Math.max(now - this.drawnAt, 0) / 1000;
     this.drawnAt = now;
     this.keepUp(seconds);
     const [columns, rows] = [width, height].map((size) => Math.ceil(size * this.pixelRatio));
