@@ -19,10 +19,10 @@ from time import perf_counter
 from typing import Any
 
 import msgpack
-import psutil
 import zmq
 
 from cospeech.config import Config
+from cospeech.cores import usable_cores
 from cospeech.service import messages
 from cospeech.service.keys import ENGINE, make_keys
 from cospeech.service.stage import Stage
@@ -253,6 +253,4 @@ def process_count(config: Config, is_light: bool) -> int:
     """`is_light` is whether the model runs live on the CPU. A heavier one is loaded only once."""
     if config.processes or not is_light:
         return config.processes or 1
-    process = psutil.Process()
-    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()
-    return min(max((cores or 1) // config.threads, 1), _MOST_PROCESSES)
+    return min(max(usable_cores() // config.threads, 1), _MOST_PROCESSES)
