@@ -52,4 +52,7 @@ def read_beat2(path: Path) -> Motion:
         for finger, curls in _RELAXED.items():
             joints = [JOINT[side + finger + bone] for bone in _FINGER_BONES]
             rotvecs[:, joints, 2] += downward * np.radians(curls)
-    return resampled(Motion(quat.from_rotvec(rotvecs), root.astype(np.float32)), fps)
+    motion = resampled(Motion(quat.from_rotvec(rotvecs), root.astype(np.float32)), fps)
+    # SMPL-X's translation is that of its template's origin, which is well above the hips.
+    floor = np.median(motion.positions()[..., 1].min(1))
+    return Motion(motion.rotations, motion.root - np.array([0, floor, 0], np.float32))

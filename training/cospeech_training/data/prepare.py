@@ -224,6 +224,8 @@ def _prepared_take(plan: _Plan, recording: Recording) -> Path | str:
     """The saved take, or the reason that there is none."""
     inputs = map(_version, (recording.audio, recording.motion, recording.words))
     key = repr((plan.stamp, recording.name, recording.speaker, recording.has_fingers, *inputs))
+    if recording.motion and recording.motion.suffix.lower() == ".npz":
+        key += "grounded"  # Release 0.1.0 saved BEAT2's takes in the air, so those are made again.
     path = plan.takes / f"{hashlib.sha256(key.encode()).hexdigest()[:20]}.npz"
     if not path.exists():
         try:
