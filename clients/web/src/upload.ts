@@ -59,10 +59,13 @@ export async function withoutImages({ parser }: GLTF): Promise<Blob> {
   const bufferViews = [];
   let size = 0;
   for (const [index, { byteStride }] of (document.bufferViews ?? []).entries()) {
-    // The loader gives a meshopt view decoded.
-    const bytes: ArrayBuffer = unused.has(index)
-      ? new ArrayBuffer(0)
-      : await parser.getDependency("bufferView", index);
+    let bytes = new ArrayBuffer(0);
+    if (!unused.has(index)) {
+      // The loader gives a meshopt view decoded. It has given a Draco one away to a worker, which
+      // leaves that empty, so it is read again.
+      bytes = await parser.getDependency("bufferView", index);
+      if (!bytes.byteLength) bytes = await parser.loadBufferView(index);
+    }
     bufferViews.push({ buffer: 0, byteOffset: size, byteLength: bytes.byteLength, byteStride });
     blocks.push(bytes, new Uint8Array(-bytes.byteLength & 3));
     size += bytes.byteLength + (-bytes.byteLength & 3);
