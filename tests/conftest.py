@@ -8,6 +8,8 @@ import cospeech  # This turns off the libraries' telemetry before any test modul
 
 # As in the command. On a busy machine, threads make small products ten times slower.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+if "PYTEST_XDIST_WORKER" in os.environ:  # The other cores have tests of their own.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

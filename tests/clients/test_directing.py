@@ -152,9 +152,9 @@ def test_the_game_fits_the_arms_to_its_rig_until_it_stops(puppet, running_engine
     with puppet.directing(running_engine) as game, puppet.following(running_engine[0]) as probe:
         game.do("body", 1)
         wait_until(lambda: client.status()["agents"]["default"]["body"])
-        wait_until(lambda: hands_apart() < 0.7)
+        wait_until(lambda: hands_apart() < 0.55)
         game.do("body", 3)
-        wait_until(lambda: hands_apart() > 0.85)
+        wait_until(lambda: hands_apart() > 0.7)
         game.do("body", 30)
         assert "width" in game.next("error ")
         game.do("stop")

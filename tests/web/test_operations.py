@@ -118,6 +118,7 @@ def test_nginx_keeps_each_agent_on_one_engine_and_moves_those_of_one_that_dies(t
     def join(agent, headers=BEARER, origin=origin):
         address = f"wss://127.0.0.1:{port}/socket?agent={agent}"
         options = {"additional_headers": headers, "origin": origin, "max_queue": None}
+        options["open_timeout"] = PATIENCE
         link = stack.enter_context(connect(address, ssl=tls, proxy=None, **options))
         link.send(msgpack.packb({"op": "create"}))
         return link

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _USUAL = ("api", "face", "generate", "clients", "run", "crowd", "requests")
 _PARTS = (*_USUAL, "training", "paper", "soak")
-_TALKING, _LIVE = [8, 256], [16, 96]  # agents in the crowds
+_TALKING, _LIVE = [8, 160, 256], [8, 16, 32, 96]  # agents in the crowds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

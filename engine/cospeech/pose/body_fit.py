@@ -73,7 +73,7 @@ def fit_arms(rotations: np.ndarray, builds: Build) -> None:
         if (pushes := _pushes(balls, radii, avatar, builds)) is None:
             break
         # Nothing changes where there is no push, or a frame would depend on the rest of its batch.
-        is_pushed = pushes.any((2, 3, 4))[..., None, None]
+        is_pushed = pushes.any((2, 3, 4), keepdims=True).reshape(*pushes.shape[:2], 1, 1)
         pushed = arms.within_reach(wrists + _joined(pushes[..., 1, :], contacts.together))
         swing = np.where(is_pushed, limited(swing + pushes[..., 0, :], *_SWINGS), swing)
         wrists = np.where(is_pushed, pushed, wrists)

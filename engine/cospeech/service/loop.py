@@ -10,7 +10,9 @@ from cospeech.service.stage import Stage
 from cospeech.service.transports import Incoming, Transport
 
 LONGEST_WAIT = 0.1  # seconds
-_REQUEST_SECONDS = 0.005  # a turn at the requests, so that a flood of them cannot stop the poses
+# A turn at the requests is bounded, so that a flood of them cannot stop the poses. It may be as long
+# as the last step was, since a crowd's live audio comes in thousands of requests a second.
+_REQUEST_SECONDS = 0.005
 # Each turn looks at every agent. So with a crowd, requests and poses wait to be handled together.
 _CROWD, _SHORTEST_TURN = 16, 0.004  # agents; seconds
 
@@ -21,7 +23,7 @@ class Loop:
     def __init__(
         self, stage: Stage, transport: Transport, max_message_mb: int, crew: Crew | None = None
     ) -> None:
-        self._crew = crew
+        self._crew, self._step_seconds = crew, 0.0
         # The microphone's audio, with its time of arrival. Any thread may add to it.
         self.captured: deque[tuple[messages.Audio, float]] = deque(maxlen=1000)
         self._stage, self._transport, self._max_mb = stage, transport, max_message_mb
@@ -32,7 +34,9 @@ class Loop:
         woke = clock()
         self._publish()
         self._receive()
+        started = clock()
         stage.work()
+        self._step_seconds = clock() - started
         self._publish()
         now = clock()
         stage.load.worked(now - woke)
@@ -54,7 +58,7 @@ class Loop:
                 stage.handle(*self.captured.popleft())
         if self._crew:
             self._crew.tend()
-        deadline = stage.clock() + _REQUEST_SECONDS
+        deadline = stage.clock() + max(_REQUEST_SECONDS, self._step_seconds)
         for incoming in transport.requests():
             self._answer(incoming)
             if stage.clock() > deadline:
