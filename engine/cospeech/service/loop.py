@@ -10,8 +10,8 @@ from cospeech.service.stage import Stage
 from cospeech.service.transports import Incoming, Transport
 
 LONGEST_WAIT = 0.1  # seconds
-# A turn at the requests is bounded, so that a flood of them cannot stop the poses. It may be as long
-# as the last step was, since a crowd's live audio comes in thousands of requests a second.
+# A turn at the requests is bounded, so that a flood of them cannot stop the poses. It may be as
+# long as the last step was, since a crowd's live audio comes in thousands of requests a second.
 _REQUEST_SECONDS = 0.005
 # Each turn looks at every agent. So with a crowd, requests and poses wait to be handled together.
 _CROWD, _SHORTEST_TURN = 16, 0.004  # agents; seconds
