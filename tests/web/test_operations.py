@@ -112,6 +112,8 @@ def test_nginx_keeps_each_agent_on_one_engine_and_moves_those_of_one_that_dies(t
         stack.callback(process.kill)
     until(lambda: all(get(f"{url}/health")[0] == 200 for url in urls))
     tls = ssl.create_default_context(cafile=tmp_path / "fullchain.pem")
+    # The client reads and writes on two threads, which can race with TLS 1.3's late tickets.
+    tls.maximum_version = ssl.TLSVersion.TLSv1_2
     until(lambda: get(f"{origin}/health", context=tls)[0] == 200)
     assert get(f"{origin}/metrics", BEARER, tls)[0] == 404
 
