@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from cospeech.errors import UserError
+from cospeech.pose.arm_ik import unit
 from cospeech.pose.bone_fingers import (
     Chain,
     finger_bones,
@@ -13,7 +14,7 @@ from cospeech.pose.bone_fingers import (
     has_tips,
     spare_fingers,
 )
-from cospeech.pose.bone_limbs import find_limbs, unit
+from cospeech.pose.bone_limbs import find_limbs
 from cospeech.pose.bone_names import ARM, FINGER_BONES, LEG, LIMB_TIPS, ancestors
 from cospeech.pose.bone_tree import SIGNS, STATED, BoneTree
 from cospeech.pose.bone_trunk import find_trunk

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cospeech.pose.bone_limbs import unit
+from cospeech.pose.arm_ik import unit
 from cospeech.pose.bone_names import FINGER_BONES
 from cospeech.pose.bone_tree import BoneTree
 

@@ -7,7 +7,7 @@ our elbows bend forwards, while those of GENEA's data bend upwards.
 import numpy as np
 
 from cospeech.pose import rotations as quat
-from cospeech.pose.bone_limbs import unit
+from cospeech.pose.arm_ik import unit
 
 # The way in which each of the humanoid's limbs bends.
 BENDS = {"UpperArm": np.array([0.0, 0, 1]), "UpperLeg": np.array([0.0, 0, -1])}

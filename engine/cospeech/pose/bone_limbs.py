@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cospeech.pose.arm_ik import unit
 from cospeech.pose.bone_names import ARM, LEG
 from cospeech.pose.bone_tree import BoneTree
 
@@ -52,11 +53,6 @@ def find_limbs(tree: BoneTree) -> tuple[np.ndarray, np.ndarray] | None:
     if scores[arm, leg] == -np.inf:
         return None
     return arms.joints[arm], legs.joints[leg, :: -1 if parallel[arm, leg] < 0 else 1]
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """A vector of no length stays so."""
-    return vectors / (_length(vectors)[..., None] + _TINY)
 
 
 def _length(vectors: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cospeech.errors import UserError
 from cospeech.pose import rotations as quat
-from cospeech.pose.bone_limbs import unit
+from cospeech.pose.arm_ik import unit
 from cospeech.pose.bone_names import ARM, LEG
 from cospeech.pose.humanoid import SIDES
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cospeech.pose import rotations as quat
+from cospeech.pose.arm_ik import unit
 from cospeech.pose.bone_carriers import find_carriers
 from cospeech.pose.bone_finder import find_bones
 from cospeech.pose.bone_hinges import BENDS, hinge_roll, without_crook
-from cospeech.pose.bone_limbs import unit
 from cospeech.pose.bone_names import FINGER_BONES, LIMB_TIPS, ancestors
 from cospeech.pose.bone_stance import body_axes, nearest_axis, unevenness
 from cospeech.pose.humanoid import FINGERS, HUMANOID, JOINT, SIDES
